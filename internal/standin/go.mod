@@ -1,0 +1,3 @@
+module github.com/go-filesystems/interface
+
+go 1.26.4
