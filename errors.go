@@ -1,0 +1,116 @@
+package warc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/go-filesystems/warc/internal/stream"
+)
+
+// A file that ends inside a record gives io.ErrUnexpectedEOF, and a failure of
+// the source unwraps to its cause. Other errors match one of these.
+var (
+	// ErrSyntax means that the bytes, or a record to be written, break the standard.
+	ErrSyntax = errors.New("warc: invalid syntax")
+	// ErrCorrupt means that compressed data cannot be decoded or fails its
+	// checksum. Such an error also matches ErrSyntax.
+	ErrCorrupt = stream.ErrCorrupt
+	// ErrTooLarge means that a header or block is past a limit.
+	ErrTooLarge = errors.New("warc: too large")
+	// ErrReadOnly is what every method that would change an FS returns.
+	ErrReadOnly = errors.New("warc: read-only filesystem")
+)
+
+// A Deviation is a common way of breaking the standard that loses nothing.
+type Deviation string
+
+// The deviations that Options.Lenient reads.
+const (
+	OldVersion    Deviation = "old-version"    // WARC/0.17 or WARC/0.18
+	LineEnding    Deviation = "line-ending"    // LF or CR CR LF
+	BrokenLine    Deviation = "broken-line"    // a raw line break in a value
+	OddDate       Deviation = "date"           // not a UTC timestamp
+	OddRecordID   Deviation = "record-id"      // missing, or without brackets
+	MissingLength Deviation = "missing-length" // in a small record that fills a gzip member
+	OddTrailer    Deviation = "trailer"        // too few or too many line ends after the block
+	Padding       Deviation = "padding"        // NULs or blank lines between records
+)
+
+// An Error tells what went wrong and in which record.
+type Error struct {
+	Ordinal int   // of the record, from 0
+	Offset  int64 // of the record, or of the compressed member in which it starts
+	Err     error
+
+	// Deviation is set if Options.Lenient reads this.
+	Deviation Deviation
+	// Suspect is the number of records just before this one that came from the
+	// same corrupt member, and were delivered before its checksum could fail.
+	Suspect int
+	// Recovered is set when reading has gone on; see Options.OnDamage.
+	// The stored bytes from Offset up to Resume were not read as records.
+	Recovered bool
+	Resume    int64
+
+	refused bool
+}
+
+func (e *Error) Error() string {
+	text := fmt.Sprintf("warc: record %d at offset %d: %v", e.Ordinal, e.Offset, e.Err)
+	if e.Suspect > 0 {
+		text += fmt.Sprintf("; records %d to %d share this member", e.Ordinal-e.Suspect, e.Ordinal)
+	}
+	if e.refused {
+		text += " (Options.Lenient reads this)"
+	}
+	return text
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Is makes ErrCorrupt a kind of ErrSyntax.
+func (e *Error) Is(target error) bool { return target == ErrSyntax && errors.Is(e.Err, ErrCorrupt) }
+
+// A fault says what is wrong in its own words, and matches a sentinel.
+type fault struct {
+	text      string
+	kind      error
+	deviation Deviation
+}
+
+func (f *fault) Error() string { return f.text }
+func (f *fault) Unwrap() error { return f.kind }
+
+func syntaxf(format string, args ...any) error {
+	return &fault{text: fmt.Sprintf(format, args...), kind: ErrSyntax}
+}
+
+func deviationf(d Deviation, format string, args ...any) *fault {
+	return &fault{fmt.Sprintf(format, args...), ErrSyntax, d}
+}
+
+var errLargeHeader = &fault{text: "header is larger than the limit of 1 MiB", kind: ErrTooLarge}
+
+func largeBlock(size, limit int64, streaming string) error {
+	return &fault{kind: ErrTooLarge, text: fmt.Sprintf(
+		"block of %d bytes is larger than Options.MaxBlock (%d); stream it with %s", size, limit, streaming)}
+}
+
+// quote makes archive text short and safe to print.
+func quote[T string | []byte](text T) string {
+	const limit = 60
+	if len(text) > limit {
+		return strconv.Quote(string(text[:limit])) + "..."
+	}
+	return strconv.Quote(string(text))
+}
+
+// unexpected is for errors met inside a record, where the file may not end.
+func unexpected(err error) error {
+	if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package stream
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/go-filesystems/warc/internal/inflate"
+)
+
+const (
+	pieceSize       = 224 << 10 // with the window, small enough to stay in cache
+	snapshotSpacing = 1 << 20
+)
+
+// A snapshot is what it takes to go on from the middle of a member.
+type snapshot struct {
+	member gzipMember
+	window []byte
+}
+
+// A gzipDecoder inflates members in order. It takes a member from the workers
+// if they have it, but every error is its own, so that results do not depend
+// on how many there are.
+type gzipDecoder struct {
+	in     *input
+	ahead  *speculator // nil with one worker
+	offset int64
+	fresh  bool // nothing of the member has been decoded
+	member gzipMember
+	out    []byte // the window, then the piece
+	pos    int
+	unsaid int // bytes decoded since the last restart point
+}
+
+func (s *Stream) useGzip() {
+	d := &gzipDecoder{in: s.in, out: make([]byte, inflate.Window+pieceSize)}
+	if s.config.Workers > 1 {
+		d.ahead = newSpeculator(s.in, s.config.Workers)
+	}
+	s.compression, s.dec = "gzip", d
+}
+
+func (d *gzipDecoder) start(p Point) {
+	d.offset, d.fresh, d.pos, d.unsaid = p.Offset, p.state == nil, 0, 0
+	if d.fresh {
+		d.member.reset()
+	} else {
+		d.resume(&p.state.member, p.state.window)
+	}
+}
+
+func (d *gzipDecoder) resume(m *gzipMember, output []byte) {
+	d.member, d.pos = *m, copy(d.out, window(output))
+}
+
+func window(output []byte) []byte { return output[max(0, len(output)-inflate.Window):] }
+
+func (d *gzipDecoder) next() (piece, error) {
+	fresh := d.fresh
+	d.fresh = false
+	if d.ahead == nil {
+		return d.inflate()
+	}
+	d.ahead.reach(d.offset, fresh)
+	if g, ok := d.ahead.find(d.offset); ok && fresh {
+		d.ahead.account(g.end-d.offset, len(g.data), true)
+		if d.offset = g.end; g.unfinished != nil {
+			d.resume(g.unfinished, g.data)
+			d.unsaid = len(g.data)
+		}
+		return piece{data: g.data, end: g.end, last: g.unfinished == nil}, nil
+	}
+	from := d.offset
+	p, err := d.inflate()
+	d.ahead.account(p.end-from, len(p.data), false)
+	return p, err
+}
+
+// inflate decodes from one page of input. It never waits for a second one,
+// because the first may have completed a record.
+func (d *gzipDecoder) inflate() (piece, error) {
+	if d.pos > len(d.out)-inflate.Window {
+		d.pos = copy(d.out, window(d.out[:d.pos]))
+	}
+	src, err := d.in.at(d.offset)
+	end, used, status := d.member.decode(d.out, d.pos, src)
+	d.offset += int64(used)
+	p := piece{data: d.out[d.pos:end], end: d.offset, last: d.member.part == memberEnd}
+	d.pos = end
+
+	switch {
+	case status == inflate.Corrupt:
+		return p, fmt.Errorf("%w: %s", ErrCorrupt, d.member.fault)
+	case status == inflate.NeedInput && err == io.EOF:
+		return p, io.ErrUnexpectedEOF
+	case status == inflate.NeedInput && err != nil:
+		return p, err
+	}
+	if d.unsaid += len(p.data); d.unsaid >= snapshotSpacing && !p.last {
+		d.unsaid, p.state = 0, &snapshot{d.member, bytes.Clone(window(d.out[:end]))}
+	}
+	return p, nil
+}

@@ -1,0 +1,202 @@
+package stream
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/go-filesystems/warc/internal/inflate"
+	"github.com/go-filesystems/warc/internal/ordered"
+)
+
+const (
+	spanOutput = 1 << 20   // what one span may inflate to
+	spanTarget = 320 << 10 // what it is sized to inflate to
+	minSpan    = 4 << 10
+	maxMisses  = 16      // false magic that a span puts up with
+	missCost   = 8 << 10 // in bytes inflated
+	maxCredit  = 16 << 20
+)
+
+// A speculator has workers inflate the members ahead of the decoder. They can
+// only guess where a member starts, since a block may hold gzip data in stored
+// form. A guess is used when the decoder arrives at exactly its offset.
+type speculator struct {
+	in      *input
+	workers int
+	queue   *ordered.Queue[*span]
+	pending []*span // in the queue
+	current *span
+	free    []*span
+
+	frontier int64   // where the next span starts
+	members  int     // begun so far
+	consumed int64   // stored bytes used so far
+	ratio    float64 // of inflated to stored size, lately
+	credit   int     // how much more work may turn out to be wasted
+}
+
+// A span is a worker's task: the members that start in a range of the file.
+type span struct {
+	from, to int64
+	pages    []page
+
+	member  gzipMember
+	out     []byte
+	guesses []guess
+	cost    int // bytes searched and inflated
+}
+
+type guess struct {
+	offset, end int64
+	data        []byte
+	unfinished  *gzipMember // set if the span ran out of input or room
+}
+
+func newSpeculator(in *input, workers int) *speculator {
+	// The caller parses too, and cannot keep up with more than this.
+	workers = min(workers, 32)
+	return &speculator{in: in, workers: workers, queue: ordered.New[*span](workers), ratio: 4, credit: maxCredit / 4}
+}
+
+// account notes that the decoder has turned stored bytes into inflated ones.
+// Work that it had to do itself earns the right to waste an eighth as much.
+func (s *speculator) account(stored int64, inflated int, guessed bool) {
+	s.consumed += stored
+	weight := min(float64(stored)/(256<<10), 1)
+	s.ratio += weight * (float64(inflated)/float64(max(stored, 1)) - s.ratio)
+	earned := inflated / 8
+	if guessed {
+		earned += inflated
+	}
+	s.credit = min(s.credit+earned, maxCredit)
+}
+
+// reach collects the spans that start by offset, and hands out later ones.
+func (s *speculator) reach(offset int64, newMember bool) {
+	if newMember {
+		s.members++
+	}
+	s.schedule(offset)
+	for len(s.pending) > 0 && s.pending[0].from <= offset {
+		if s.current != nil {
+			s.free = append(s.free, s.current)
+		}
+		s.current, s.pending = s.queue.Pop(), s.pending[1:]
+		s.credit -= s.current.cost
+		s.in.shared = math.MaxInt64
+		if len(s.pending) > 0 {
+			s.in.shared = s.pending[0].from
+		}
+	}
+}
+
+func (s *speculator) schedule(offset int64) {
+	// Someone who wants one record should not pay for reading ahead.
+	for s.members > 2 && s.credit > 0 && len(s.pending) < 6*s.workers {
+		size := max(int64(spanTarget/max(s.ratio, 1)), minSpan)
+		if s.in.seeker == nil {
+			size = min(size, max((s.in.end-offset)/int64(2*s.workers), minSpan))
+		}
+		from := s.frontier
+		if from <= offset {
+			from = offset + size // the decoder is about to do this much itself
+		}
+		if from+size-offset > 4*s.consumed {
+			return
+		}
+		s.in.readAhead(from + size + min(s.consumed, pageSize))
+		if from >= s.in.end || from < s.in.oldest() {
+			return
+		}
+		s.push(from, min(from+size, s.in.end))
+	}
+}
+
+func (s *speculator) push(from, to int64) {
+	var t *span
+	if n := len(s.free); n > 0 {
+		t, s.free = s.free[n-1], s.free[:n-1]
+	} else {
+		t = new(span)
+	}
+	t.from, t.to, t.pages = from, to, append(t.pages[:0], s.in.pages...)
+	s.frontier, s.in.shared = to, min(s.in.shared, from)
+	s.pending = append(s.pending, t)
+	s.queue.Push(t.run)
+}
+
+func (s *speculator) find(offset int64) (guess, bool) {
+	if s.current == nil {
+		return guess{}, false
+	}
+	g := s.current.guesses
+	if len(g) > 0 && g[0].offset != offset {
+		i, _ := slices.BinarySearchFunc(g, offset, func(g guess, offset int64) int { return cmp.Compare(g.offset, offset) })
+		g = g[i:]
+	}
+	if len(g) == 0 || g[0].offset != offset {
+		return guess{}, false
+	}
+	s.current.guesses = g[1:]
+	return g[0], true
+}
+
+func (t *span) run() *span {
+	if t.out == nil {
+		t.out = make([]byte, spanOutput)
+	}
+	t.guesses, t.cost = make([]guess, 0, 64), 0
+	room := t.out
+	for offset, misses := t.from, 0; misses < maxMisses && t.cost < 2*spanOutput; {
+		if offset = t.findMagic(offset); offset >= t.to {
+			break
+		}
+		g, status := t.inflate(offset, room)
+		t.cost += len(g.data)
+		if status == inflate.Corrupt {
+			offset, misses, t.cost = offset+1, misses+1, t.cost+missCost+int(g.end-offset)
+			continue
+		}
+		t.guesses = append(t.guesses, g)
+		if g.unfinished != nil {
+			break
+		}
+		offset, room = g.end, room[len(g.data):]
+	}
+	return t
+}
+
+// findMagic misses a magic that straddles two pages. The decoder then inflates that member itself.
+func (t *span) findMagic(offset int64) int64 {
+	for offset < t.to {
+		b := from(t.pages, offset)
+		b = b[:min(int64(len(b)), t.to-offset+2)]
+		i := bytes.Index(b, []byte(GzipMagic))
+		if i >= 0 {
+			t.cost += i
+			return offset + int64(i)
+		}
+		t.cost += len(b)
+		offset += int64(len(b))
+	}
+	return offset
+}
+
+func (t *span) inflate(offset int64, room []byte) (guess, inflate.Status) {
+	g := guess{offset: offset, end: offset}
+	t.member.reset()
+	for {
+		src := from(t.pages, g.end)
+		end, used, status := t.member.decode(room, len(g.data), src)
+		g.data, g.end = room[:end], g.end+int64(used)
+		if status == inflate.NeedInput && len(src) > 0 {
+			continue
+		}
+		if status != inflate.Done {
+			g.unfinished = &t.member
+		}
+		return g, status
+	}
+}

@@ -1,0 +1,217 @@
+package warc
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxHeader = 1 << 20
+	magic     = "WARC/"
+	crlf      = "\r\n"
+	trailer   = "\r\n\r\n"
+)
+
+// A judge decides on a deviation: it returns nil to let it pass.
+type judge func(*fault) error
+
+func refuse(f *fault) error { return f }
+func tolerate(*fault) error { return nil }
+
+// parseHeader parses the lines of a header, of which only the last is blank.
+// The fields are slices of text, so a header costs one string.
+func parseHeader(text string, deviate judge) (*Record, error) {
+	rec := &Record{Header: make(Header, 0, strings.Count(text, "\n")-2)}
+	var pieces []string // of the last value, if it has several lines
+	oddEnding := ""
+	for n := 0; ; n++ {
+		end := strings.IndexByte(text, '\n')
+		line := trimCR(text[:end])
+		if len(line) != end-1 && oddEnding == "" {
+			oddEnding = text[len(line) : end+1]
+		}
+		text = text[end+1:]
+		if n == 0 {
+			rec.Version = line
+			continue
+		}
+
+		name, value, ok := cutField(line)
+		if !ok && line != "" {
+			if err := checkContinuation(line, len(rec.Header) > 0, deviate); err != nil {
+				return nil, err
+			}
+			pieces = append(pieces, trimSpace(line))
+			continue
+		}
+		if len(pieces) > 0 {
+			last := &rec.Header[len(rec.Header)-1]
+			last.Value, pieces = trimSpace(last.Value+" "+strings.Join(pieces, " ")), nil
+		}
+		if line == "" {
+			break
+		}
+		rec.Header = append(rec.Header, Field{name, value})
+	}
+	if oddEnding != "" {
+		return rec, deviate(deviationf(LineEnding, "header line ends in %s, not CRLF", quote(oddEnding)))
+	}
+	return rec, nil
+}
+
+// cutField splits a line that starts with a token and a colon.
+func cutField(line string) (name, value string, ok bool) {
+	i := tokenLength(line)
+	if i == 0 || i == len(line) || line[i] != ':' {
+		return "", "", false
+	}
+	return line[:i], trimSpace(line[i+1:]), true
+}
+
+// checkContinuation decides whether a line that is not a field may join the value before it.
+func checkContinuation(line string, follows bool, deviate judge) error {
+	if follows && (line[0] == ' ' || line[0] == '\t') {
+		return nil
+	}
+	problem := "has no colon"
+	if strings.Contains(line, ":") {
+		problem = "has a name that is not a token"
+	}
+	if !follows || endsInVersion(line) {
+		return syntaxf("header line %s %s", quote(line), problem)
+	}
+	return deviate(deviationf(BrokenLine, "header line %s %s", quote(line), problem))
+}
+
+func checkVersion(version string, deviate judge) error {
+	switch version {
+	case Version10, Version11:
+		return nil
+	case "WARC/0.17", "WARC/0.18":
+		return deviate(deviationf(OldVersion, "version is %s, not 1.0 or 1.1", version))
+	}
+	return syntaxf("version %s is not WARC/1.0 or WARC/1.1", quote(version))
+}
+
+func endsInVersion(text string) bool {
+	i := strings.LastIndex(text, magic)
+	return i >= 0 && checkVersion(text[i:], tolerate) == nil
+}
+
+// checkFields checks the mandatory fields, for Reader and Writer alike.
+// It returns Content-Length, or -1 if there is none.
+func checkFields(h Header, deviate judge) (size int64, err error) {
+	size = -1
+	versionSeen, identifiers := false, 0
+	for _, f := range h {
+		switch {
+		case f.is(HeaderContentLength):
+			n, err := strconv.ParseUint(f.Value, 10, 63)
+			if err != nil {
+				return 0, syntaxf("Content-Length %s is not a decimal count", quote(f.Value))
+			} else if size >= 0 {
+				return 0, syntaxf("Content-Length is repeated")
+			}
+			size = int64(n)
+		case f.is(HeaderType), f.is(HeaderRecordID), f.is(HeaderDate):
+			identifiers++
+		}
+	}
+	for i := 0; identifiers > 3 && i < len(h) && !versionSeen; i++ {
+		versionSeen = endsInVersion(h[i].Value)
+	}
+
+	date, id := h.Get(HeaderDate), h.Get(HeaderRecordID)
+	switch {
+	case versionSeen:
+		return 0, syntaxf("header is cut short, and another record starts inside it")
+	case h.Get(HeaderType) == "":
+		return 0, syntaxf("WARC-Type is missing")
+	case date == "":
+		return 0, syntaxf("WARC-Date is missing")
+	}
+	if _, ok := parseDate(date); !ok {
+		err = deviate(deviationf(OddDate, "WARC-Date %s is not a UTC timestamp", quote(date)))
+	}
+	switch {
+	case err != nil:
+	case id == "":
+		err = deviate(deviationf(OddRecordID, "WARC-Record-ID is missing"))
+	case !bracketed(id) || len(id) == 2:
+		err = deviate(deviationf(OddRecordID, "WARC-Record-ID %s is not a URI in angle brackets", quote(id)))
+	}
+	return size, err
+}
+
+// parseDate parses the forms of §5.4, from a bare year down to nanoseconds.
+func parseDate(date string) (time.Time, bool) {
+	const seconds = len("2006-01-02T15:04:05")
+	layout := time.RFC3339
+	switch n := len(date); {
+	case n == 4 || n == 7 || n == 10:
+		layout = time.DateOnly[:n]
+	case n < 17 || date[13] != ':' || date[n-1] != 'Z' || n > seconds+1 && date[seconds] != '.':
+		return time.Time{}, false // time.Parse would allow an offset, a one-digit hour or a comma
+	case n == 17:
+		layout = "2006-01-02T15:04Z"
+	}
+	t, err := time.Parse(layout, date)
+	return t, err == nil
+}
+
+func bracketed(s string) bool { return len(s) >= 2 && s[0] == '<' && s[len(s)-1] == '>' }
+
+var tokenBytes = func() (set [256]bool) {
+	for c := byte('!'); c <= '~'; c++ {
+		set[c] = strings.IndexByte(`()<>@,;:\"/[]?={}`, c) < 0
+	}
+	return set
+}()
+
+func tokenLength(s string) (n int) {
+	for n < len(s) && tokenBytes[s[n]] {
+		n++
+	}
+	return n
+}
+
+func trimSpace(s string) string {
+	for s != "" && (s[0] == ' ' || s[0] == '\t') {
+		s = s[1:]
+	}
+	for s != "" && (s[len(s)-1] == ' ' || s[len(s)-1] == '\t') {
+		s = s[:len(s)-1]
+	}
+	return s
+}
+
+func trimCR[T string | []byte](line T) T {
+	for len(line) > 0 && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	return line
+}
+
+// mayStartRecord reports whether b starts with the magic, or is a piece of it.
+func mayStartRecord(b []byte) bool {
+	n := min(len(b), len(magic))
+	return n > 0 && string(b[:n]) == magic[:n]
+}
+
+// notWARC says what a file is when it is not a WARC.
+func notWARC(head []byte) error {
+	start := bytes.ToLower(bytes.TrimLeft(head[:min(len(head), 512)], "\xef\xbb\xbf \t\r\n"))
+	for _, kind := range [...][2]string{
+		{"<?xml", "XML"}, {"<", "an HTML page"}, {"{", "JSON"}, {"http/", "an HTTP response"},
+		{"%pdf", "a PDF"}, {"pk\x03\x04", "a ZIP or WACZ file"}, {"bzh", "bzip2 data"}, {"\ufffd7zxz", "xz data"},
+		{"\x1f\ufffd\b", "data that was gzipped twice"}, {"cdx ", "a CDX index"}, {"filedesc:", "an ARC file"},
+		{"warc/", "a WARC with other bytes before it"},
+	} {
+		if bytes.HasPrefix(start, []byte(kind[0])) {
+			return syntaxf("not a WARC file: it looks like %s", kind[1])
+		}
+	}
+	return syntaxf("not a WARC file: it starts with %s", quote(head[:min(len(head), 24)]))
+}

@@ -1,0 +1,375 @@
+package warc_test
+
+import (
+	"bytes"
+	"crypto/sha1"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/go-filesystems/warc"
+	. "github.com/go-filesystems/warc/internal/warctest"
+)
+
+var (
+	//go:embed testdata/handbuilt.warc
+	handbuilt string
+	//go:embed testdata/warcio.warc
+	warcio string
+	//go:embed go.mod
+	goMod string
+)
+
+// A reading is all that a Reader has to say about an archive.
+type reading struct {
+	records    []*warc.Record
+	at         []warc.Position
+	deviations []warc.Deviation
+	damage     []*warc.Error
+	err        error
+}
+
+func read(o warc.Options, src io.Reader) (got reading) {
+	o.OnDeviation = func(e *warc.Error) { got.deviations = append(got.deviations, e.Deviation) }
+	if o.OnDamage != nil {
+		o.OnDamage = func(e *warc.Error) { got.damage = append(got.damage, e) }
+	}
+	r, err := o.NewReader(src)
+	if err != nil {
+		return reading{err: err}
+	}
+	for rec, err := range r.All() {
+		if got.err = err; err == nil {
+			got.records, got.at = append(got.records, rec), append(got.at, r.Position())
+		}
+	}
+	return got
+}
+
+func (r reading) blocks() (blocks []string) {
+	for _, rec := range r.records {
+		blocks = append(blocks, string(rec.Block))
+	}
+	return blocks
+}
+
+func strict(archive string) reading { return read(warc.Options{}, strings.NewReader(archive)) }
+func lenient(archive string) reading {
+	return read(warc.Options{Lenient: true}, strings.NewReader(archive))
+}
+
+// pipe hides every method but Read.
+func pipe(archive string) io.Reader { return struct{ io.Reader }{strings.NewReader(archive)} }
+
+// split cuts a clean plain archive into its records.
+func split(archive string) (records []string) {
+	for _, at := range strict(archive).at {
+		records = append(records, archive[at.Offset:at.Offset+at.Length])
+	}
+	return records
+}
+
+func equal(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s:\n got %.500v\nwant %.500v", what, fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
+	}
+}
+
+func TestOneRequirement(t *testing.T) {
+	_, rest, _ := strings.Cut(goMod, "require")
+	equal(t, "requirements", strings.Fields(rest), []string{"github.com/go-filesystems/interface", "v0.3.0"})
+}
+
+func TestHandbuilt(t *testing.T) {
+	got := strict(handbuilt)
+	equal(t, "error", got.err, nil)
+	equal(t, "blocks", got.blocks(), []string{"software: printf\r\n", "line\r\n\r\nWARC/1.1\r\nnot a header\r\n\r\n", "\x00\r\n\x00", ""})
+	equal(t, "colons", got.records[1].Header.Get("x-note"), "a:b:c: d")
+	equal(t, "fold", got.records[2].Header.Get("X-Folded"), "one two three")
+	equal(t, "repeats", got.records[3].Header.Values(warc.HeaderConcurrentTo), []string{got.records[1].RecordID(), got.records[2].RecordID()})
+	equal(t, "offsets and lengths", strings.Join(split(handbuilt), ""), handbuilt)
+}
+
+func TestReadersOfAnyShape(t *testing.T) {
+	for _, archive := range []string{handbuilt, warcio, Gzip(split(handbuilt)...), Gzip(warcio)} {
+		want := strict(archive)
+		for _, shape := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
+			equal(t, "strict", read(warc.Options{}, shape(pipe(archive))), want)
+			equal(t, "lenient", read(warc.Options{Lenient: true}, shape(pipe(archive))), want)
+		}
+	}
+}
+
+func TestLegalOddities(t *testing.T) {
+	got := strict(Record("x-Own", "", "WARC-Target-URI: <http://a/ \x01\xff>", "empty:", "WARC-Protocol: h2", "warc-protocol:\ttls \t") +
+		strings.Replace(Record("Response", "b"), "Content-Length", "content-length", 1))
+	equal(t, "error", got.err, nil)
+	rec := got.records[0]
+	equal(t, "types", []string{rec.Type(), got.records[1].Type()}, []string{"x-Own", "response"})
+	equal(t, "URI", rec.TargetURI(), "http://a/ \x01\xff")
+	equal(t, "fields", rec.Header[1:5], warc.Header{
+		{"WARC-Target-URI", "<http://a/ \x01\xff>"}, {"empty", ""}, {"WARC-Protocol", "h2"}, {"warc-protocol", "tls"}})
+}
+
+func TestDates(t *testing.T) {
+	for _, tc := range []struct {
+		date, want string
+		legal      bool
+	}{
+		{"2019-11-18T12:56:03.352903999Z", "2019-11-18T12:56:03.352903999Z", true},
+		{"2014-02-10T00:01Z", "2014-02-10T00:01:00Z", true},
+		{"2014-02-10", "2014-02-10T00:00:00Z", true},
+		{"2014-02", "2014-02-01T00:00:00Z", true},
+		{"2014", "2014-01-01T00:00:00Z", true},
+		{"2020-01-02T04:04:05+01:00", "2020-01-02T03:04:05Z", false},
+		{"2009-03-05T08:43:19-0800", "2009-03-05T16:43:19Z", false},
+		{"200011101120", "2000-11-10T11:20:00Z", false},
+		{"2020-01-02T04:04:05,5Z", "2020-01-02T04:04:05.5Z", false},
+		{"2009-03-65T08:43:19-0800", "", false},
+		{"2020-01-02T04:04:05", "", false},
+		{"2020-02-30T04:04:05Z", "", false},
+	} {
+		archive := Record("resource", "", "WARC-Date: "+tc.date)
+		equal(t, tc.date+" is legal", strict(archive).err == nil, tc.legal)
+		got := ""
+		if date, err := lenient(archive).records[0].Date(); err == nil {
+			got = date.Format(time.RFC3339Nano)
+		}
+		equal(t, tc.date, got, tc.want)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	good := Record("resource", "block", "WARC-Record-ID: <urn:x:1>")
+	for _, tc := range []struct {
+		old, new, says string
+		deviation      warc.Deviation
+	}{
+		{"WARC/1.1", "WARC/2.0", "version", ""},
+		{"WARC/1.1", "WARC/0.17", "version", warc.OldVersion},
+		{"WARC/1.1", "WARC/0.18", "version", warc.OldVersion},
+		{"resource\r\n", "resource\n", "not CRLF", warc.LineEnding},
+		{"resource\r\n", "resource\r\r\n", "not CRLF", warc.LineEnding},
+		{"5\r\n\r\n", "5\r\n\n", "not CRLF", warc.LineEnding},
+		{"resource\r\n", "resource\r\nno colon\r\n", "no colon", warc.BrokenLine},
+		{"resource\r\n", "resource\r\nbad name: x\r\n", "not a token", warc.BrokenLine},
+		{"WARC/1.1\r\n", "WARC/1.1\r\n folded: x\r\n", "not a token", ""},
+		{"Content-Length: 5\r\n", "", "Content-Length is missing", ""},
+		{"Length: 5", "Length: 5\r\nContent-Length: 5", "repeated", ""},
+		{"Length: 5", "Length: +5", "decimal", ""},
+		{"Length: 5", "Length: -5", "decimal", ""},
+		{"Length: 5", "Length: 99999999999999999999", "decimal", ""},
+		{"Length: 5", "Length: 3", "followed by", ""},
+		{"block\r\n", "block\n\r\n", "followed by", ""},
+		{"WARC-Type", "X-Type", "WARC-Type", ""},
+		{"WARC-Date", "X-Date", "WARC-Date", ""},
+		{"WARC-Record-ID", "X-ID", "WARC-Record-ID", warc.OddRecordID},
+		{"<urn:x:1>", "urn:x:1", "angle brackets", warc.OddRecordID},
+		{"53Z", "53+00:00", "UTC", warc.OddDate},
+		{"block\r\n\r\n", "block\r\n", "followed by", warc.OddTrailer},
+		{"block\r\n\r\n", "block", "followed by", warc.OddTrailer},
+		{"block\r\n\r\n", "block\n\r\n", "followed by", warc.OddTrailer},
+		{"block\r\n\r\n", "block\n\n", "followed by", warc.OddTrailer},
+		{"resource\r\n", "resoWARC/1.1\r\nWARC-Type: resource\r\n", "another record starts", ""},
+	} {
+		bad := strings.Replace(good, tc.old, tc.new, 1)
+		archives := map[string]int{good + bad + good: len(good), Gzip(good + bad + good): 0}
+		if !strings.Contains(tc.says, "Length is missing") {
+			archives[Gzip(good, bad, good)] = len(Gzip(good))
+		}
+		for archive, offset := range archives {
+			got := strict(archive)
+			e, _ := errors.AsType[*warc.Error](got.err)
+			if len(got.records) != 1 || !errors.Is(got.err, warc.ErrSyntax) || errors.Is(got.err, io.ErrUnexpectedEOF) ||
+				e.Ordinal != 1 || e.Offset != int64(offset) || e.Deviation != tc.deviation ||
+				!strings.Contains(e.Error(), fmt.Sprintf("record 1 at offset %d", offset)) || !strings.Contains(e.Error(), tc.says) ||
+				strings.Contains(e.Error(), "Lenient") != (tc.deviation != "") {
+				t.Fatalf("%q for %q: %d records, then %v", tc.new, tc.old, len(got.records), got.err)
+			}
+			if got = lenient(archive); tc.deviation == "" {
+				equal(t, "lenient refuses "+tc.new, errors.Is(got.err, warc.ErrSyntax), true)
+				continue
+			}
+			equal(t, "lenient blocks for "+tc.new, got.blocks(), []string{"block", "block", "block"})
+			equal(t, "deviations", got.deviations, []warc.Deviation{tc.deviation})
+			equal(t, "offset", got.at[1].Offset, int64(offset))
+		}
+	}
+}
+
+func TestLenientFraming(t *testing.T) {
+	a, b := Record("resource", "a"), Record("resource", "b")
+	noLength := strings.Replace(a, "Content-Length: 1\r\n", "", 1)
+	for name, tc := range map[string]struct {
+		first, second string
+		want          warc.Deviation
+	}{
+		"extra CRLF":           {a + "\r\n", b, warc.OddTrailer},
+		"extra CRLF in gzip":   {Gzip(a + "\r\n"), Gzip(b), warc.OddTrailer},
+		"short last trailer":   {Gzip(a), Gzip(b[:len(b)-2]), warc.OddTrailer},
+		"NULs":                 {a + "\x00\x00\x00", b, warc.Padding},
+		"NULs at the end":      {a, b + "\x00\x00", warc.Padding},
+		"NULs between members": {Gzip(a) + "\x00\x00", Gzip(b), warc.Padding},
+		"NULs in a member":     {Gzip(a + "\x00"), Gzip(b), warc.Padding},
+		"NULs after gzip":      {Gzip(a), Gzip(b) + strings.Repeat("\x00", 600_000), warc.Padding},
+		"no length":            {Gzip(noLength), Gzip(b), warc.MissingLength},
+	} {
+		got := lenient(tc.first + tc.second)
+		equal(t, name, []any{got.err, got.blocks(), got.deviations}, []any{nil, []string{"a", "b"}, []warc.Deviation{tc.want}})
+		equal(t, name+": offset", got.at[1].Offset, int64(len(tc.first)))
+		equal(t, name+": strict fails", strict(tc.first+tc.second).err != nil, true)
+	}
+	broken := lenient(Record("resource", "", "X: one\r\ntwo\r\nthree"))
+	equal(t, "joined value", broken.records[0].Header.Get("X"), "one two three")
+	long := lenient(Record("resource", "a", "Content-Length: 2") + b)
+	equal(t, "a length one too large", long.blocks(), []string{"a\r", "b"})
+}
+
+func TestTruncationAtEveryByte(t *testing.T) {
+	records := split(handbuilt)
+	var members []string
+	for _, rec := range records {
+		members = append(members, Gzip(rec))
+	}
+	for _, parts := range [][]string{records, members} {
+		for i, part := range parts {
+			for n := 1; n < len(part); n++ {
+				cut := strings.Join(parts[:i], "") + part[:n]
+				for _, got := range []reading{strict(cut), lenient(cut), read(warc.Options{}, pipe(cut))} {
+					if len(got.records) != i || !errors.Is(got.err, io.ErrUnexpectedEOF) || errors.Is(got.err, warc.ErrSyntax) {
+						t.Fatalf("record %d cut at %d: %d records, then %v", i, n, len(got.records), got.err)
+					}
+				}
+				if _, err := warc.Open(strings.NewReader(cut), int64(len(cut))); !errors.Is(err, io.ErrUnexpectedEOF) {
+					t.Fatalf("Open of record %d cut at %d: %v", i, n, err)
+				}
+			}
+		}
+	}
+}
+
+func TestFailingSource(t *testing.T) {
+	cause := errors.New("disk on fire")
+	for _, archive := range []string{warcio, Gzip(split(warcio)...)} {
+		for n := range len(archive) + 1 {
+			for _, o := range []warc.Options{{}, recovering} {
+				got := read(o, io.MultiReader(pipe(archive[:n]), iotest.ErrReader(cause)))
+				if !errors.Is(got.err, cause) || errors.Is(got.err, warc.ErrSyntax) || errors.Is(got.err, io.ErrUnexpectedEOF) || got.damage != nil {
+					t.Fatalf("failure after %d bytes: %v, %v", n, got.err, got.damage)
+				}
+			}
+		}
+	}
+}
+
+func allocated(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestLimits(t *testing.T) {
+	for length, want := range map[string]error{"900000000": io.ErrUnexpectedEOF, "9223372036854775807": warc.ErrTooLarge} {
+		archive := Record("resource", "tiny", "Content-Length: "+length)
+		if n := allocated(func() { equal(t, length, errors.Is(strict(archive).err, want), true) }); n > 1<<20 {
+			t.Errorf("a claim of %s bytes cost %d", length, n)
+		}
+		_, err := warc.Open(strings.NewReader(archive), int64(len(archive)))
+		equal(t, "Open", errors.Is(err, io.ErrUnexpectedEOF), true)
+	}
+	equal(t, "long header", errors.Is(strict(Record("resource", "", "X: "+strings.Repeat("x", 1<<20))).err, warc.ErrTooLarge), true)
+	equal(t, "many fields", len(strict(Record("resource", "", strings.Repeat("X: y\r\n", 99_999)+"X: y")).records[0].Header.Values("x")), 100_000)
+
+	r := Must(warc.Options{MaxBlock: 3}.NewReader(strings.NewReader(Record("resource", "four"))))
+	_, err := r.Next()
+	equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "NextHeader"), true)
+	equal(t, "streamed instead", string(Must(io.ReadAll(r))), "four")
+}
+
+func TestStreaming(t *testing.T) {
+	want := strict(warcio)
+	r := Must(warc.NewReader(iotest.OneByteReader(pipe(warcio))))
+	for i, rec := range want.records {
+		equal(t, "header", Must(r.NextHeader()), &warc.Record{Version: rec.Version, Header: rec.Header})
+		equal(t, "Peek", Must(r.Peek(9))[:9], rec.Block[:9])
+		if i%2 == 0 {
+			equal(t, "Read", iotest.TestReader(r, rec.Block), nil)
+		}
+	}
+	_, err := r.NextHeader()
+	equal(t, "end", err, io.EOF)
+}
+
+func TestSaysWhatElseAFileIs(t *testing.T) {
+	for contents, want := range map[string]string{
+		"\n<!DOCTYPE html><title>404</title>": "HTML", Gzip("<html>"): "HTML", "PK\x03\x04": "ZIP", "\xfd7zXZ\x00": "xz",
+		Gzip(Gzip(warcio)): "gzipped twice", "hello": `"hello"`, "\x28\xb5\x2f\xfd\x00": "ext/codecs",
+	} {
+		if err := lenient(contents).err; err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, want a word of %s", contents, err, want)
+		}
+	}
+}
+
+func TestHeaderEditing(t *testing.T) {
+	h := warc.Header{{"A", "1"}, {"B", "2"}, {"a", "3"}}
+	clone := h.Clone()
+	h.Set("a", "4")
+	h.Set("C", "")
+	h.Del("b")
+	equal(t, "edited", h, warc.Header{{"A", "4"}, {"C", ""}})
+	equal(t, "clone", []any{clone.Values("A"), clone.Has("c"), h.Has("c")}, []any{[]string{"1", "3"}, false, true})
+}
+
+func TestSamples(t *testing.T) {
+	for _, row := range Table(t, "expected.tsv") {
+		archive := ReadFile(t, Samples(t, row[0]))
+		got, verdict := strict(archive), "reads"
+		if e, ok := errors.AsType[*warc.Error](got.err); ok {
+			verdict, got = fmt.Sprintf("refused at record %d", e.Ordinal), lenient(archive)
+		}
+		equal(t, row[0]+": "+row[4]+", not "+verdict, strings.HasPrefix(row[4], verdict), true)
+		if row[1] == "-" {
+			equal(t, row[0]+" is damaged", got.err != nil, true)
+			continue
+		}
+		all := []byte(strings.Join(got.blocks(), ""))
+		equal(t, row[0], fmt.Sprintf("%d %d %x %v", len(got.records), len(all), sha1.Sum(all), got.err), strings.Join(row[1:4], " ")+" <nil>")
+	}
+}
+
+func FuzzReader(f *testing.F) {
+	for _, seed := range []string{handbuilt, Gzip(split(handbuilt)...), GzipLevel(0, split(warcio)...), Gzip(warcio)} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, archive := range []string{string(data), GzipLevel(0, string(data[:len(data)/2]), string(data[len(data)/2:]))} {
+			exact, loose := strict(archive), lenient(archive)
+			if exact.err == nil {
+				equal(t, "lenient reading of a clean file", loose, exact)
+			}
+			saved := read(recovering, strings.NewReader(archive))
+			if n := len(loose.records); len(saved.records) < n || !slices.Equal(saved.blocks()[:n], loose.blocks()) {
+				t.Fatal("recovery changed what comes before the damage")
+			}
+			if fsys, err := recovering.Open(bytes.NewReader([]byte(archive)), int64(len(archive))); err == nil {
+				for _, name := range fsys.Names() {
+					if block, err := fsys.ReadFile(name); err != nil || !slices.Contains(saved.blocks(), string(block)) {
+						t.Fatalf("FS entry %s: %q, %v", name, block, err)
+					}
+				}
+			}
+		}
+	})
+}

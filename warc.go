@@ -1,0 +1,113 @@
+// Package warc reads and writes WARC archives (ISO 28500, versions 1.0 and 1.1).
+//
+// A [Reader] goes through the records of a plain or gzip archive in order,
+// inflating on all cores. An [FS] shows the same archive as a read-only
+// directory with one file per record. A [Writer] writes records, and refuses
+// any that a Reader would. [Options] holds the settings for reading.
+package warc
+
+import (
+	"strings"
+	"time"
+
+	"github.com/go-filesystems/warc/internal/stream"
+)
+
+// The versions of the standard.
+const (
+	Version10 = "WARC/1.0"
+	Version11 = "WARC/1.1"
+)
+
+// The values of WARC-Type that the standard defines.
+const (
+	TypeWarcinfo     = "warcinfo"
+	TypeResponse     = "response"
+	TypeResource     = "resource"
+	TypeRequest      = "request"
+	TypeMetadata     = "metadata"
+	TypeRevisit      = "revisit"
+	TypeConversion   = "conversion"
+	TypeContinuation = "continuation"
+)
+
+// A Record is a header and the block that it describes.
+type Record struct {
+	Version string // "WARC/1.1"; empty means 1.1 when writing
+	Header  Header
+	Block   []byte
+}
+
+// Type returns WARC-Type. The standard's types come in lower case, however they were written.
+func (r *Record) Type() string {
+	typ := r.Header.Get(HeaderType)
+	switch lower := strings.ToLower(typ); lower {
+	case TypeWarcinfo, TypeResponse, TypeResource, TypeRequest, TypeMetadata, TypeRevisit, TypeConversion, TypeContinuation:
+		return lower
+	}
+	return typ
+}
+
+// RecordID returns WARC-Record-ID with its angle brackets, as other records refer to it.
+func (r *Record) RecordID() string { return r.Header.Get(HeaderRecordID) }
+
+// TargetURI returns WARC-Target-URI, without the angle brackets that some writers add.
+func (r *Record) TargetURI() string {
+	uri := r.Header.Get(HeaderTargetURI)
+	if bracketed(uri) {
+		return uri[1 : len(uri)-1]
+	}
+	return uri
+}
+
+// ContentType returns the media type of the block.
+func (r *Record) ContentType() string { return r.Header.Get(HeaderContentType) }
+
+// Date returns WARC-Date in UTC. It also understands the dates of a lenient
+// Reader, where they name one instant.
+func (r *Record) Date() (time.Time, error) {
+	date := r.Header.Get(HeaderDate)
+	if t, ok := parseDate(date); ok {
+		return t, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", "20060102150405", "200601021504"} {
+		if t, err := time.Parse(layout, date); err == nil {
+			return t.UTC(), nil
+		}
+	}
+	return time.Time{}, syntaxf("WARC-Date %s is not a timestamp", quote(date))
+}
+
+// Options holds the settings for reading. The zero value is the default.
+type Options struct {
+	// Lenient reads the records that break the standard in one of the common
+	// ways listed under [Deviation].
+	Lenient bool
+	// OnDeviation, if set, is told of each deviation that Lenient lets pass.
+	OnDeviation func(*Error)
+	// OnDamage, if set, makes reading go on after damage, with the next good
+	// record. It is told what was wrong and which bytes were lost.
+	OnDamage func(*Error)
+
+	// Workers is the number of cores that inflate; 0 means GOMAXPROCS.
+	Workers int
+	// MaxBlock is the largest block that is read into memory; 0 means 1 GiB.
+	MaxBlock int64
+	// Codecs adds compressions. With one for "zstd", .warc.zst files are read.
+	Codecs Codecs
+}
+
+// Codecs makes decompressors, by their names in HTTP's Content-Encoding.
+// Package github.com/go-filesystems/warc/ext/codecs has "zstd" and "br".
+type Codecs map[string]func(dictionary []byte) (Decompressor, error)
+
+// A Decompressor is an io.Reader with a method Reset(io.Reader) error, which gives it a stream to decode.
+type Decompressor = stream.Decompressor
+
+func (o Options) maxBlock() int64 {
+	const maxInt = int64(^uint(0) >> 1)
+	if o.MaxBlock <= 0 {
+		return 1 << 30
+	}
+	return min(o.MaxBlock, maxInt)
+}
