@@ -130,7 +130,7 @@ func (r *Reader) readTrailer() error {
 		return err
 	}
 	if string(r.tail) != trailer {
-		if err := r.judgeTrailer(next); err != nil {
+		if err := r.judgeTrailer(); err != nil {
 			return err
 		}
 	}
@@ -167,9 +167,9 @@ func (r *Reader) readLineEnds() (member stream.Member, next []byte, err error) {
 			return member, nil, err
 		}
 		member = r.s.Member()
-		if len(next) == 0 && !whole && strings.HasPrefix(trailer, string(r.tail)) {
+		if len(next) == 0 && !bytes.HasPrefix(r.tail, []byte(trailer)) {
 			// The rest may be in the next member. Its errors are for the next record.
-			if b, _ := r.s.Fill(); len(b) > 0 && b[0] == trailer[len(r.tail)] {
+			if b, _ := r.s.Fill(); len(b) > 0 && (b[0] == '\r' || b[0] == '\n') {
 				continue
 			}
 		}
@@ -184,10 +184,15 @@ func (r *Reader) readLineEnds() (member stream.Member, next []byte, err error) {
 
 // judgeTrailer decides on line ends that are not CRLF CRLF. They are harmless
 // if the next record or the end of the member comes right after them.
-func (r *Reader) judgeTrailer(next []byte) error {
-	if len(next) > 0 {
+func (r *Reader) judgeTrailer() error {
+	odd := deviationf(OddTrailer, "block is followed by %s, not CRLF CRLF", quote(r.tail))
+	if bytes.HasPrefix(r.tail, []byte(trailer)) {
+		return r.deviate(odd)
+	}
+	var next []byte
+	if _, err := r.s.Fill(); err == nil {
 		next, _ = r.s.Peek(len(magic))
-	} else if _, err := r.s.Fill(); err != nil && strings.HasPrefix(trailer, string(r.tail)) {
+	} else if strings.HasPrefix(trailer, string(r.tail)) {
 		// At the end of the file, a short trailer is a cut one, unless
 		// a checksum or the record before vouches for it.
 		ownMember := r.compressed() && r.at.Skip == 0
@@ -195,11 +200,10 @@ func (r *Reader) judgeTrailer(next []byte) error {
 			return io.ErrUnexpectedEOF
 		}
 	}
-	whole := bytes.HasPrefix(r.tail, []byte(trailer))
 	bounded := len(next) == 0 || mayStartRecord(next) || next[0] == 0 && len(r.tail) > 0
 	// Stray line ends before a whole trailer are the end of a block whose length is short.
-	if whole || bounded && !bytes.HasSuffix(r.tail, []byte(trailer)) {
-		return r.deviate(deviationf(OddTrailer, "block is followed by %s, not CRLF CRLF", quote(r.tail)))
+	if bounded && !bytes.HasSuffix(r.tail, []byte(trailer)) {
+		return r.deviate(odd)
 	}
 	found := append(bytes.Clone(r.tail), next[:min(len(next), len(trailer))]...)
 	return syntaxf("block is followed by %s, not CRLF CRLF", quote(found[:min(len(found), max(len(trailer), len(r.tail)+1))]))
