@@ -199,7 +199,11 @@ func (r *Reader) readBlock() ([]byte, error) {
 		case int64(len(b)) == r.at.Size:
 			block = bytes.Clone(b) // unlike make, this does not clear the memory first
 		case need > cap(block):
-			block = append(make([]byte, 0, min(r.at.Size, 8*int64(need)+256<<10)), block...)
+			room := r.at.Size // reached in steps of 16, so that little is copied twice
+			for room > 256<<10 && room/16 >= int64(need) {
+				room /= 16
+			}
+			block = append(make([]byte, 0, room), block...)
 			fallthrough
 		default:
 			block = append(block, b...)

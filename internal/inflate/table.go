@@ -1,6 +1,9 @@
 package inflate
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A table maps the next few bits of input to an entry. A longer code goes
 // through a subtable, stored after the main one. The sizes are the worst
@@ -81,15 +84,18 @@ func (e entry) withLength(n uint) entry { return e + entry(n<<8+n) }
 // buildTable fills table for the canonical code with the given lengths, and
 // reports whether they make a valid code.
 func buildTable(table []entry, tableBits uint, lengths []uint8, meanings []entry) bool {
-	// Sort the symbols by length, in one pass: a row for each.
-	var rows [maxCodeLength + 1][288]uint16
+	// Sort the symbols by length, in one pass, into a linked list for each.
+	var first [maxCodeLength + 1]uint16
+	var next [288]uint16
 	var counts [maxCodeLength + 1]int
-	for symbol, n := range lengths {
-		if n != 0 {
-			n %= maxCodeLength + 1
-			rows[n][counts[n]] = uint16(symbol)
-			counts[n]++
+	for symbol := len(lengths) - 1; symbol >= 0; symbol-- {
+		if symbol >= 7 && binary.LittleEndian.Uint64(lengths[symbol-7:]) == 0 {
+			symbol -= 7
+			continue
 		}
+		n := lengths[symbol] % (maxCodeLength + 1)
+		next[symbol], first[n] = first[n], uint16(symbol)
+		counts[n]++
 	}
 	space := 0
 	for _, n := range counts[1:] {
@@ -110,17 +116,17 @@ func buildTable(table []entry, tableBits uint, lengths []uint8, meanings []entry
 		if n > 1 {
 			copy(table[1<<(n-1):], table[:1<<(n-1)])
 		}
-		step := uint16(1 << (16 - n))
-		for _, symbol := range rows[n][:counts[n]] {
+		step, symbol := uint16(1<<(16-n)), first[n]
+		for range counts[n] {
 			table[bits.Reverse16(code)] = meanings[symbol].withLength(n)
-			code += step
+			code, symbol = code+step, next[symbol]
 		}
 	}
 
 	var sub []entry
 	free, prefix := 1<<tableBits, -1
 	for n := tableBits + 1; n <= maxCodeLength; n++ {
-		for i, symbol := range rows[n][:counts[n]] {
+		for i, symbol := 0, first[n]; i < counts[n]; i, symbol = i+1, next[symbol] {
 			index := int(bits.Reverse16(code))
 			if low := index & (1<<tableBits - 1); low != prefix {
 				subBits := subtableBits(n-tableBits, counts[n]-i, counts[n+1:])

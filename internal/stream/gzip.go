@@ -34,7 +34,7 @@ type gzipDecoder struct {
 }
 
 func (s *Stream) useGzip() {
-	d := &gzipDecoder{in: s.in, out: make([]byte, inflate.Window+pieceSize)}
+	d := &gzipDecoder{in: s.in, out: make([]byte, 3*inflate.Window)}
 	if s.config.Workers > 1 {
 		d.ahead = newSpeculator(s.in, s.config.Workers)
 	}
@@ -81,7 +81,11 @@ func (d *gzipDecoder) next() (piece, error) {
 // because the first may have completed a record.
 func (d *gzipDecoder) inflate() (piece, error) {
 	if d.pos > len(d.out)-inflate.Window {
-		d.pos = copy(d.out, window(d.out[:d.pos]))
+		kept := window(d.out[:d.pos])
+		if len(d.out) < pieceSize {
+			d.out = make([]byte, inflate.Window+pieceSize)
+		}
+		d.pos = copy(d.out, kept)
 	}
 	src, err := d.in.at(d.offset)
 	end, used, status := d.member.decode(d.out, d.pos, src)

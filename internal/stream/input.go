@@ -9,6 +9,7 @@ import (
 
 const (
 	pageSize  = 256 << 10
+	firstPage = 28 << 10
 	firstRead = 4 << 10 // reads double from here, so that one record costs one small read
 
 	// History is how far back in a pipe's stored bytes a Mark stays good.
@@ -148,11 +149,11 @@ func (in *input) release(offset int64) {
 
 // load reads the source once.
 func (in *input) load() {
-	if n := len(in.pages); n == 0 || len(in.pages[n-1].data) == pageSize {
+	if n := len(in.pages); n == 0 || len(in.pages[n-1].data) == cap(in.pages[n-1].data) {
 		in.addPage()
 	}
 	p := &in.pages[len(in.pages)-1]
-	n, err := io.ReadAtLeast(in.r, p.data[len(p.data):min(len(p.data)+in.step, pageSize)], 1)
+	n, err := io.ReadAtLeast(in.r, p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))], 1)
 	p.data = p.data[:len(p.data)+n]
 	in.end += int64(n)
 	in.step = min(2*in.step, pageSize)
@@ -171,7 +172,12 @@ func (in *input) addPage() {
 	var data []byte
 	if n := len(in.free); n > 0 {
 		data, in.free = in.free[n-1], in.free[:n-1]
-	} else {
+	}
+	switch {
+	case cap(data) > 0 && cap(data) >= in.step:
+	case in.step == firstRead:
+		data = make([]byte, 0, firstPage)
+	default:
 		data = make([]byte, 0, pageSize)
 	}
 	in.pages = append(in.pages, page{in.end, data})

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	spanOutput = 1 << 20   // what one span may inflate to
-	spanTarget = 320 << 10 // what it is sized to inflate to
+	spanOutput = 512 << 10 // what one span may inflate to
+	spanTarget = 192 << 10 // what it is sized to inflate to
 	minSpan    = 4 << 10
 	maxMisses  = 16      // false magic that a span puts up with
 	missCost   = 8 << 10 // in bytes inflated

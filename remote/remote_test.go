@@ -1,0 +1,157 @@
+package remote_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/go-filesystems/warc"
+	. "github.com/go-filesystems/warc/internal/warctest"
+	"github.com/go-filesystems/warc/remote"
+)
+
+var (
+	quick    = remote.Options{Backoff: time.Millisecond, Attempts: 3}
+	contents = Gzip(Crawl(rand.New(rand.NewPCG(1, 1)), 400, 40_000)...)
+)
+
+func serveContents(w http.ResponseWriter, r *http.Request) {
+	http.ServeContent(w, r, "", time.Time{}, strings.NewReader(contents))
+}
+
+// serve starts a server whose handler is told the number of each request, from 1.
+func serve(t *testing.T, handle func(n int32, w http.ResponseWriter, r *http.Request)) (string, *atomic.Int32) {
+	requests := new(atomic.Int32)
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(requests.Add(1), w, r) }))
+	t.Cleanup(s.Close)
+	return s.URL, requests
+}
+
+func readsLikeAFile(t *testing.T, url string) {
+	f := quick.Open(t.Context(), url)
+	defer func() { _ = f.Close() }()
+	fsys := Must(warc.Open(f, Must(f.Size())))
+	want := Must(warc.Open(strings.NewReader(contents), -1))
+	for _, i := range []int{399, 0, 200} {
+		if name := want.Names()[i]; string(Must(fsys.ReadFile(name))) != string(Must(want.ReadFile(name))) {
+			t.Errorf("%s differs", name)
+		}
+	}
+	if err := iotest.TestReader(io.NewSectionReader(f, int64(len(contents)-900), 900), []byte(contents[len(contents)-900:])); err != nil {
+		t.Error(err)
+	}
+	if n, err := quick.Open(t.Context(), url).ReadAt(make([]byte, 9), int64(len(contents))); n != 0 || err != io.EOF {
+		t.Errorf("at the end: %d, %v", n, err)
+	}
+}
+
+func TestRequests(t *testing.T) {
+	url, requests := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) { serveContents(w, r) })
+	readsLikeAFile(t, url)
+	f := quick.Open(t.Context(), url)
+	for _, tc := range []struct {
+		r        io.Reader
+		want     string
+		requests int32
+	}{{f.Section(1000, 900_000), contents[1000:901_000], 1}, {f.Section(0, -1), contents, 1}, {io.NewSectionReader(f, 0, 1<<40), contents, 2}} {
+		requests.Store(0)
+		if got := Must(io.ReadAll(tc.r)); string(got) != tc.want || requests.Load() != tc.requests {
+			t.Errorf("%d bytes in %d requests, want %d in %d", len(got), requests.Load(), len(tc.want), tc.requests)
+		}
+	}
+}
+
+// A cutter breaks the connection after so many bytes.
+type cutter struct {
+	http.ResponseWriter
+	left int
+}
+
+func (c *cutter) Write(p []byte) (int, error) {
+	if c.left -= len(p); c.left < 0 {
+		panic(http.ErrAbortHandler)
+	}
+	return c.ResponseWriter.Write(p)
+}
+
+func TestRetriesAndResumes(t *testing.T) {
+	url, _ := serve(t, func(n int32, w http.ResponseWriter, r *http.Request) {
+		switch n {
+		case 1:
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		case 2:
+			w.WriteHeader(http.StatusBadGateway)
+		default:
+			serveContents(&cutter{w, 200_000}, r)
+		}
+	})
+	start := time.Now()
+	if got := Must(io.ReadAll(quick.Open(t.Context(), url).Section(0, -1))); string(got) != contents || time.Since(start) < time.Second {
+		t.Errorf("%d bytes after %v", len(got), time.Since(start))
+	}
+}
+
+func TestFailures(t *testing.T) {
+	for name, tc := range map[string]struct {
+		handle func(int32, http.ResponseWriter, *http.Request)
+		want   error
+		says   string
+	}{
+		"no ranges": {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, contents) }, want: remote.ErrNoRanges},
+		"missing":   {handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }, want: fs.ErrNotExist},
+		"down":      {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }, says: "503 Service Unavailable (attempt 3)"},
+		"silent":    {handle: func(_ int32, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, says: "no data for"},
+		"changed": {want: remote.ErrChanged, handle: func(n int32, w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("ETag", fmt.Sprintf(`"%d"`, n))
+			serveContents(&cutter{w, 200_000}, r)
+		}},
+	} {
+		url, _ := serve(t, tc.handle)
+		opts := quick
+		if name == "silent" {
+			opts.Timeout = 20 * time.Millisecond
+		}
+		_, err := io.ReadAll(opts.Open(t.Context(), strings.Replace(url, "//", "//user:secret@", 1)+"/?token=secret").Section(9, -1))
+		if err == nil || tc.want != nil && !errors.Is(err, tc.want) || !strings.Contains(err.Error(), tc.says) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) { serveContents(w, r) })
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := remote.Open(ctx, url).Size(); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: %v", err)
+	}
+}
+
+func TestNginx(t *testing.T) {
+	if _, err := exec.LookPath("nginx"); err != nil {
+		t.Skip("nginx is not installed")
+	}
+	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
+	address, dir := listener.Addr().String(), t.TempDir()
+	Must(0, listener.Close())
+	WriteFile(t, dir, "a.warc.gz", contents)
+	config := WriteFile(t, dir, "nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid pid; events {}
+		http { access_log off; gzip on; gzip_types *; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;
+		uwsgi_temp_path t; scgi_temp_path t; server { listen %s; root %s; } }`, address, dir))
+	nginx := exec.Command("nginx", "-p", dir, "-e", "stderr", "-c", config)
+	Must(0, nginx.Start())
+	t.Cleanup(func() { _ = nginx.Process.Kill(); _ = nginx.Wait() })
+	url := "http://" + address + "/a.warc.gz"
+	Must(remote.Options{Backoff: 10 * time.Millisecond, Attempts: 10}.Open(t.Context(), url).Size()) // waits for it to listen
+	readsLikeAFile(t, url)
+}
