@@ -42,6 +42,7 @@ const (
 type Error struct {
 	Ordinal int   // of the record, from 0
 	Offset  int64 // of the record, or of the compressed member in which it starts
+	Skip    int64 // decoded bytes before it in that member
 	Err     error
 
 	// Deviation is set if Options.Lenient reads this.
@@ -51,8 +52,8 @@ type Error struct {
 	Suspect int
 	// Recovered is set when reading has gone on; see Options.OnDamage.
 	// The stored bytes from Offset up to Resume were not read as records.
-	Recovered bool
-	Resume    int64
+	Recovered          bool
+	Resume, ResumeSkip int64
 
 	refused bool
 }

@@ -37,7 +37,7 @@ func (h *history) sound(at Position, tail []byte) {
 }
 
 func (r *Reader) locate(err error) *Error {
-	e := &Error{Ordinal: r.at.Ordinal, Offset: r.at.Offset, Err: err}
+	e := &Error{Ordinal: r.at.Ordinal, Offset: r.at.Offset, Skip: r.at.Skip, Err: err}
 	if f, ok := err.(*fault); ok && f.deviation != "" {
 		e.Deviation, e.refused = f.deviation, true
 	}
@@ -63,7 +63,7 @@ func (r *Reader) fail(err error) error {
 	}
 	switch err := r.findRecord(e); err {
 	case nil:
-		e.Resume, _ = r.s.Place()
+		e.Resume, e.ResumeSkip = r.s.Place()
 	case io.EOF:
 		e.Resume = r.s.Member().End
 	default:

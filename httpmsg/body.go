@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/internal/spool"
 )
 
@@ -94,12 +95,25 @@ func (m *Message) Misdescribed() (fields []string) {
 // WARC-Payload-Digest covers (§5.9). A content coding stays.
 func (m *Message) Payload() (io.Reader, error) { return m.decode(nil) }
 
+// PayloadDigest reads the payload and returns its SHA-1. One whose chunks are broken is hashed as far as it goes.
+func (m *Message) PayloadDigest() (digest.Digest, error) {
+	sum := digest.New()
+	payload, err := m.Payload()
+	if err == nil {
+		_, err = io.Copy(sum, payload)
+	}
+	if errors.Is(err, ErrBody) {
+		err = nil
+	}
+	return sum.Digest(), err
+}
+
 // Decoded returns the payload without its content coding: what a browser shows.
 func (m *Message) Decoded() (io.Reader, error) { return m.decode(m.codings("Content-Encoding")) }
 
 func (m *Message) decode(content []string) (io.Reader, error) {
 	names := slices.DeleteFunc(m.codings("Transfer-Encoding"), func(name string) bool { return name == "chunked" || !m.opts.knows(name) })
-	names = append(names, content...)
+	names = append(names[:min(len(names), maxCodings)], content...)
 	if len(names) > maxCodings {
 		return nil, fmt.Errorf("%w: more than the limit of %d codings in a row", ErrCoding, maxCodings)
 	}

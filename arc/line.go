@@ -1,0 +1,95 @@
+package arc
+
+import (
+	"bytes"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-filesystems/warc/internal/uri"
+)
+
+// maxLine is small enough that a line fits in a WARC header twice, escaped.
+const maxLine = 128 << 10
+
+// A line is the header of an ARC record.
+type line struct {
+	text      string // without its LF
+	url, ip   string
+	date      string
+	mediaType string
+	length    int64
+}
+
+// parseLine reads "URL IP date type length", or the ten fields of version 2.
+// Any field but the last may be odd, so it looks for the IP address and the date.
+func parseLine(text string) (l line, ok bool) {
+	rest := strings.TrimRight(text, " \r")
+	i := strings.LastIndexByte(rest, ' ')
+	length, err := strconv.ParseUint(rest[i+1:], 10, 63)
+	if i < 0 || err != nil {
+		return line{}, false
+	}
+	l = line{text: text, length: int64(length)}
+	fields := strings.Split(rest[:i], " ")
+	at := -1
+	for i := len(fields) - 2; i >= 1 && at < 0; i-- {
+		switch a, b := fields[i], fields[i+1]; {
+		case isDate(b) && (isIP(a) || len(fields) == 4 && i == 1 && len(b) == 14):
+			at, l.ip, l.date = i, a, b
+		case isDate(a) && (b == "None" || len(b) > 1 && isIP(b)):
+			at, l.ip, l.date = i, b, a
+		}
+		if len(fields) == 9 && at > 1 && isIP(fields[1]) && isDate(fields[2]) && isNumber(fields[7]) {
+			at = -1 // a version 2 offset, taken for a date
+		}
+	}
+	if at < 0 {
+		return line{}, false
+	}
+	after := fields[at+2:]
+	if n := len(after); n >= 6 && isNumber(after[n-2]) {
+		after = after[:n-5] // status, checksum, location, offset, file name
+	}
+	l.url, l.mediaType = strings.Join(fields[:at], " "), strings.Join(after, " ")
+	return l, l.url != ""
+}
+
+func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+func isDate(s string) bool   { return len(s) >= 10 && len(s) <= 18 && isNumber(s) }
+
+func isIP(s string) bool {
+	if s == "None" || s == "0" || s == "-" {
+		return true
+	}
+	_, err := netip.ParseAddr(s)
+	return err == nil
+}
+
+func (l line) isFiledesc() bool { return strings.HasPrefix(l.url, "filedesc:") }
+
+// time returns the date, padded or cut to 14 digits. A day or month of 00 becomes 01.
+func (l line) time() (time.Time, bool) {
+	digits := []byte((l.date + "0000")[:14])
+	for _, i := range []int{4, 6} {
+		if string(digits[i:i+2]) == "00" {
+			digits[i+1] = '1'
+		}
+	}
+	t, err := time.Parse("20060102150405", string(digits))
+	return t, err == nil
+}
+
+// Starts reports whether b starts with the header line of an ARC record.
+func Starts(b []byte) bool {
+	text, _, whole := bytes.Cut(b[:min(len(b), maxLine)], []byte("\n"))
+	if bytes.HasPrefix(text, []byte("filedesc://")) {
+		return true
+	}
+	if !whole {
+		return false
+	}
+	l, ok := parseLine(string(text))
+	return ok && uri.Split(l.url).Scheme != ""
+}

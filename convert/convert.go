@@ -1,0 +1,174 @@
+// Package convert rewrites archives: it recompresses, filters, merges, splits
+// and repairs WARC files, and turns ARC into WARC and back.
+//
+// Output files appear only when the whole job has succeeded.
+package convert
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/internal/uri"
+	"github.com/go-filesystems/warc/source"
+)
+
+// Options holds the settings of a job. The zero value writes one plain file.
+type Options struct {
+	Packer Packer
+	// MaxSize, if set, splits the output into <prefix>--0000.warc.gz and so on.
+	// Only a file of one capture is larger.
+	MaxSize int64
+	// ByDomain brings each domain's records together, and writes <prefix>.idx. It implies a MaxSize of 1 GB.
+	ByDomain bool
+	// Force replaces files that exist, unless they are inputs.
+	Force bool
+
+	// ARC holds the settings for inputs that are ARC files.
+	ARC arc.Conversion
+	// Verify reads the output back, and restores each ARC from it, before it appears.
+	Verify bool
+}
+
+// A Result tells what a job wrote.
+type Result struct {
+	Files   []string
+	Records int
+	// Orphans counts the revisits that were kept while their original was not.
+	Orphans int
+	// Proved counts the ARC files that were restored and had the right hash.
+	Proved int
+}
+
+// ToWARC copies the records of src to path, with headers and blocks as they are
+// stored. It stops at damage, whatever the callbacks of src.
+func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (Result, error) {
+	out, err := o.newOutput(src, path)
+	defer out.discard()
+	if err != nil {
+		return Result{}, err
+	}
+	c := &copier{byDomain: o.ByDomain, ownMembers: true, arcs: map[string]bool{}, buf: make([]byte, 128<<10)}
+	c.pipeline = newPipeline(o.Packer, out, src.Options.Workers)
+	c.writer = warc.NewWriter(c.pipeline)
+	sorted := newSorter()
+	defer sorted.members.Reset()
+	if o.ByDomain {
+		c.pipeline.out = sorted
+	}
+
+	s := *src
+	s.ARC, s.Local, s.OnDamage, s.OnFailure = &o.ARC, true, nil, nil
+	var revisits revisits
+	if src.Select != nil {
+		s.Select = revisits.watch(src.Select)
+	}
+	if err = s.Each(ctx, c.copy); err == nil {
+		err = c.pipeline.flush()
+	}
+	if err == nil {
+		err = sorted.writeTo(out)
+	}
+	if err == nil {
+		err = out.finish()
+	}
+	result := Result{Records: c.records, Orphans: revisits.orphans()}
+	if err == nil && o.Verify {
+		result.Proved, err = verify(ctx, src, out, c.records, len(c.arcs))
+	}
+	if err == nil && o.ByDomain {
+		err = out.writeIndex()
+	}
+	if err == nil {
+		result.Files, err = out.commit()
+	}
+	return result, err
+}
+
+type copier struct {
+	pipeline *pipeline
+	writer   *warc.Writer
+	buf      []byte
+	byDomain bool
+
+	captures   source.Captures
+	domain     string
+	afterInfo  bool
+	ownMembers bool // the last record had a member to itself
+	records    int
+	arcs       map[string]bool
+}
+
+func (c *copier) copy(rec *source.Record) (err error) {
+	starts := c.captures.Starts(rec)
+	if c.byDomain {
+		if domain := uri.Host(rec.TargetURI()); starts || domain != c.domain {
+			c.pipeline.startGroup(domain)
+			c.domain = domain
+		}
+	} else if starts && !c.afterInfo {
+		c.pipeline.startGroup("")
+	}
+	c.afterInfo = rec.Type() == warc.TypeWarcinfo
+	if c.records++; rec.ARC && rec.Header.Has(arc.HeaderFile) {
+		c.arcs[rec.Header.Get(arc.HeaderFile)] = true
+	}
+
+	if packer := c.pipeline.packer; packer != nil && packer.Name() == "gzip" && rec.Compression() == "gzip" &&
+		!rec.ARC && c.ownMembers && rec.Position().Skip == 0 && rec.Stored() != nil {
+		err = c.copyMember(rec)
+	} else {
+		err = rec.CopyTo(c.writer)
+	}
+	if err != nil {
+		return err
+	}
+	c.ownMembers = ownsMember(rec.Position())
+	return c.pipeline.endRecord()
+}
+
+func ownsMember(at warc.Position) bool { return at.Members == 1 && !at.Shared }
+
+// copyMember bets that the record has its member to itself, which is known only at its end.
+func (c *copier) copyMember(rec *source.Record) error {
+	if err := rec.Finish(); err != nil {
+		return err
+	}
+	if at := rec.Position(); ownsMember(at) {
+		return c.pipeline.copyStored(io.NewSectionReader(rec.Stored(), at.Offset, at.Length), c.buf)
+	}
+	return rec.Again(func(rec *source.Record) error { return rec.CopyTo(c.writer) })
+}
+
+// revisits finds those that a selection parts from their originals.
+type revisits struct {
+	kept  map[source.Key]bool // of every original
+	needs [][]source.Key
+}
+
+func (r *revisits) watch(selects func(*source.Record) (bool, error)) func(*source.Record) (bool, error) {
+	r.kept = map[source.Key]bool{}
+	return func(rec *source.Record) (bool, error) {
+		selected, err := selects(rec)
+		if keys := source.Keys(rec.Record); rec.Type() != warc.TypeRevisit {
+			for _, key := range keys {
+				r.kept[key] = r.kept[key] || selected
+			}
+		} else if selected {
+			r.needs = append(r.needs, keys)
+		}
+		return selected, err
+	}
+}
+
+func (r *revisits) orphans() (n int) {
+	for _, keys := range r.needs {
+		seen := slices.ContainsFunc(keys, func(key source.Key) bool { _, ok := r.kept[key]; return ok })
+		if seen && !slices.ContainsFunc(keys, func(key source.Key) bool { return r.kept[key] }) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,207 @@
+package convert
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-filesystems/warc/crawl"
+	"github.com/go-filesystems/warc/internal/safefile"
+	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/source"
+)
+
+// A fileSet is a job's output files, which all appear at its end or not at all.
+type fileSet struct {
+	force  bool
+	inputs []*source.File
+	files  []*safefile.File
+}
+
+func (s *fileSet) create(path string) (*safefile.File, error) {
+	if err := source.NotAmong(path, s.inputs); err != nil {
+		return nil, err
+	}
+	f, err := safefile.Create(path, s.force)
+	if err == nil {
+		s.files = append(s.files, f)
+	}
+	return f, err
+}
+
+func (s *fileSet) commit() (paths []string, err error) {
+	for _, f := range s.files {
+		if err := f.Commit(); err != nil {
+			for _, path := range paths {
+				_ = os.Remove(path)
+			}
+			return nil, err
+		}
+		paths = append(paths, f.Path)
+	}
+	return paths, nil
+}
+
+func (s *fileSet) discard() {
+	for _, f := range s.files {
+		f.Discard()
+	}
+}
+
+// An output is one archive, or numbered ones if it has a maxSize.
+type output struct {
+	fileSet
+	prefix, ending string
+	maxSize        int64
+	preamble       []byte
+
+	w      *bufio.Writer
+	size   int64 // of the last file
+	group  int64 // where the current group starts in it
+	domain string
+	lines  []crawl.Line
+}
+
+func (o Options) newOutput(src *source.Source, path string) (*output, error) {
+	out := &output{fileSet: fileSet{force: o.Force, inputs: src.Files}, prefix: path, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
+	if i := strings.LastIndex(strings.ToLower(path), ".warc"); i > len(path)-len(filepath.Base(path)) {
+		out.prefix, out.ending = path[:i], path[i:]
+	}
+	if o.ByDomain {
+		out.maxSize = cmp.Or(o.MaxSize, 1e9)
+	}
+	if o.Packer != nil {
+		out.preamble = o.Packer.Preamble()
+	}
+	return out, out.startFile()
+}
+
+func (o *output) current() *safefile.File { return o.files[len(o.files)-1] }
+
+func (o *output) startFile() error {
+	path := o.prefix + o.ending
+	if o.maxSize > 0 {
+		path = crawl.FileName(o.prefix, len(o.files), o.ending)
+	}
+	f, err := o.create(path)
+	if err != nil {
+		return err
+	}
+	o.w.Reset(f)
+	o.size, o.group = 0, int64(len(o.preamble))
+	_, err = o.Write(o.preamble)
+	return err
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	n, err := o.w.Write(p)
+	o.size += int64(n)
+	return n, err
+}
+
+// startGroup ends the group before. Only now is its size known, so if it does
+// not fit it is moved to a new file.
+func (o *output) startGroup(domain string) error {
+	if o.maxSize > 0 && o.size > o.maxSize && o.group > int64(len(o.preamble)) {
+		full, from, to := o.current(), o.group, o.size
+		if err := o.w.Flush(); err != nil {
+			return err
+		}
+		if err := o.startFile(); err != nil {
+			return err
+		}
+		if _, err := io.Copy(o, io.NewSectionReader(full, from, to-from)); err != nil {
+			return err
+		}
+		if err := cmp.Or(full.Truncate(from), full.Finish()); err != nil {
+			return err
+		}
+	}
+	if o.domain != "" {
+		o.lines = crawl.Extend(o.lines, crawl.Line{File: filepath.Base(o.current().Path), Domain: o.domain, Offset: o.group, Length: o.size - o.group})
+	}
+	o.group, o.domain = o.size, domain
+	return nil
+}
+
+func (o *output) finish() error {
+	if err := o.startGroup(""); err != nil {
+		return err
+	}
+	return cmp.Or(o.w.Flush(), o.current().Finish())
+}
+
+func (o *output) writeIndex() error {
+	f, err := o.create(o.prefix + ".idx")
+	if err != nil {
+		return err
+	}
+	o.w.Reset(f)
+	for _, l := range o.lines {
+		_, _ = fmt.Fprintln(o.w, l) // Flush returns the error
+	}
+	return o.w.Flush()
+}
+
+// A sorter holds compressed groups back, to pass them on domain by domain.
+type sorter struct {
+	members spool.Buffer
+	w       *bufio.Writer
+	size    int64
+	groups  []group
+	domains map[string]int32
+	names   []string // in order of first appearance, after ""
+	sizes   []int64
+}
+
+type group struct {
+	domain       int32
+	offset, size int64
+}
+
+func newSorter() *sorter {
+	s := &sorter{domains: map[string]int32{"": 0}, names: []string{""}, sizes: []int64{0}}
+	s.w = bufio.NewWriterSize(&s.members, 128<<10)
+	return s
+}
+
+func (s *sorter) startGroup(domain string) error {
+	i, ok := s.domains[domain]
+	if !ok {
+		i, domain = int32(len(s.names)), strings.Clone(domain)
+		s.domains[domain], s.names, s.sizes = i, append(s.names, domain), append(s.sizes, 0)
+	}
+	s.groups = append(s.groups, group{domain: i, offset: s.size})
+	return nil
+}
+
+func (s *sorter) Write(p []byte) (int, error) {
+	g, n := &s.groups[len(s.groups)-1], int64(len(p))
+	g.size, s.size, s.sizes[g.domain] = g.size+n, s.size+n, s.sizes[g.domain]+n
+	return s.w.Write(p)
+}
+
+func (s *sorter) writeTo(out *output) error {
+	if err := s.w.Flush(); err != nil {
+		return err
+	}
+	slices.SortStableFunc(s.groups, func(a, b group) int { return cmp.Compare(a.domain, b.domain) })
+	members, buf := s.members.Reader(), make([]byte, 128<<10)
+	for i, g := range s.groups {
+		// A domain is split between files only if it cannot fit in one.
+		if i == 0 || g.domain != s.groups[i-1].domain || s.sizes[g.domain] > out.maxSize {
+			if err := out.startGroup(s.names[g.domain]); err != nil {
+				return err
+			}
+		}
+		if _, err := io.CopyBuffer(out, io.NewSectionReader(members, g.offset, g.size), buf); err != nil {
+			return err
+		}
+	}
+	return nil
+}

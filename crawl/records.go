@@ -1,0 +1,178 @@
+// Package crawl makes records, and writes them as a crawl: numbered .warc.gz
+// files, with an index of where each domain's records are.
+package crawl
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/digest"
+	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/internal/recordid"
+	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/internal/uri"
+)
+
+// A Record has its ID, date, length and digests filled in. Its Header can
+// still be changed. A block of more than 4 MiB waits in a temporary file
+// instead of Block, until Close.
+type Record struct {
+	warc.Record
+	spilled *spool.Buffer
+}
+
+// Write writes r to w, wherever its block is.
+func (r *Record) Write(w *warc.Writer) error {
+	if r.spilled == nil {
+		return w.WriteRecord(&r.Record)
+	}
+	return w.WriteFrom(&r.Record, r.spilled.Reader(), r.spilled.Size())
+}
+
+// Close deletes the temporary file of a large block.
+func (r *Record) Close() {
+	if r.spilled != nil {
+		r.spilled.Reset()
+	}
+}
+
+// PayloadDigest returns WARC-Payload-Digest, by which duplicates are found.
+func (r *Record) PayloadDigest() string { return r.Header.Get(warc.HeaderPayloadDigest) }
+
+func (r *Record) open() io.Reader {
+	if r.spilled == nil {
+		return bytes.NewReader(r.Block)
+	}
+	return r.spilled.Reader()
+}
+
+func newRecord(typ, target, mediaType string, block io.Reader) (*Record, error) {
+	r := &Record{spilled: new(spool.Buffer)}
+	sum := digest.New()
+	size, err := io.Copy(io.MultiWriter(r.spilled, sum), block)
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	if b, ok := r.spilled.Bytes(); ok {
+		r.Block, r.spilled = b, nil
+	}
+	h := &r.Header
+	h.Add(warc.HeaderType, typ)
+	h.Add(warc.HeaderRecordID, recordid.Random())
+	h.Add(warc.HeaderDate, time.Now().UTC().Format(time.RFC3339))
+	if target != "" {
+		h.Add(warc.HeaderTargetURI, uri.Mend(target))
+	}
+	h.Add(warc.HeaderContentType, mediaType)
+	h.Add(warc.HeaderContentLength, strconv.FormatInt(size, 10))
+	h.Add(warc.HeaderBlockDigest, sum.Digest().String())
+	return r, nil
+}
+
+// newCapture is newRecord with a payload digest.
+func newCapture(typ, target, mediaType string, block io.Reader) (*Record, error) {
+	r, err := newRecord(typ, target, mediaType, block)
+	if err != nil {
+		return nil, err
+	}
+	value := r.Header.Get(warc.HeaderBlockDigest)
+	m, err := httpmsg.New(&r.Record, r.open())
+	if err == nil && m.Head != "" {
+		var d digest.Digest
+		d, err = m.PayloadDigest()
+		value = d.String()
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	r.Header.Add(warc.HeaderPayloadDigest, value)
+	return r, nil
+}
+
+func fieldsRecord(typ, target string, fields []warc.Field) *Record {
+	oneLine := strings.NewReplacer("\r", " ", "\n", " ")
+	var block bytes.Buffer
+	for _, f := range fields {
+		fmt.Fprintf(&block, "%s: %s\r\n", oneLine.Replace(f.Name), oneLine.Replace(f.Value))
+	}
+	sum := digest.New()
+	sum.Write(block.Bytes())
+	r, _ := newRecord(typ, target, "application/warc-fields", strings.NewReader("")) // nothing to read, so no error
+	r.Block = block.Bytes()
+	r.Header.Set(warc.HeaderContentLength, strconv.Itoa(block.Len()))
+	r.Header.Set(warc.HeaderBlockDigest, sum.Digest().String())
+	return r
+}
+
+// Warcinfo describes the file that it opens, with fields such as "software" and "operator".
+func Warcinfo(filename string, fields ...warc.Field) *Record {
+	r := fieldsRecord(warc.TypeWarcinfo, "", append([]warc.Field{{Name: "format", Value: "WARC File Format 1.1"}}, fields...))
+	if filename != "" {
+		r.Header.Add(warc.HeaderFilename, filename)
+	}
+	return r
+}
+
+// Metadata says more about a capture, with fields such as "outlink" and "fetchTimeMs".
+func Metadata(about *Record, fields ...warc.Field) *Record {
+	r := fieldsRecord(warc.TypeMetadata, about.TargetURI(), fields)
+	r.accompany(about)
+	return r
+}
+
+func (r *Record) accompany(other *Record) {
+	r.Header.Set(warc.HeaderDate, other.Header.Get(warc.HeaderDate))
+	r.Header.Add(warc.HeaderConcurrentTo, other.RecordID())
+}
+
+// Resource holds a document without its protocol's headers. It reads body to its end.
+func Resource(target, mediaType string, body io.Reader) (*Record, error) {
+	return newCapture(warc.TypeResource, target, mediaType, body)
+}
+
+// Pair holds an HTTP request and its response, each as it went over the wire.
+func Pair(target string, request, response io.Reader) (req, resp *Record, err error) {
+	if req, err = newCapture(warc.TypeRequest, target, "application/http; msgtype=request", request); err != nil {
+		return nil, nil, err
+	}
+	if resp, err = newCapture(warc.TypeResponse, target, "application/http; msgtype=response", response); err != nil {
+		req.Close()
+		return nil, nil, err
+	}
+	resp.accompany(req)
+	return req, resp, nil
+}
+
+// Revisit stands in for a response whose payload is that of an earlier record,
+// of which it needs only the header. It takes over the response's ID and links.
+func Revisit(response *Record, original warc.Header) (*Record, error) {
+	got, _ := digest.Parse(response.PayloadDigest())
+	if want, _ := digest.Parse(original.Get(warc.HeaderPayloadDigest)); !got.Equal(want) {
+		return nil, errors.New("crawl: a revisit needs an original with the same payload digest")
+	}
+	m, err := httpmsg.New(&response.Record, response.open())
+	if err != nil {
+		return nil, err
+	}
+	sum := digest.New()
+	sum.Write([]byte(m.Head))
+	r := &Record{Record: warc.Record{Header: response.Header.Clone(), Block: []byte(m.Head)}}
+	h := &r.Header
+	h.Set(warc.HeaderType, warc.TypeRevisit)
+	h.Set(warc.HeaderContentLength, strconv.Itoa(len(m.Head)))
+	h.Set(warc.HeaderBlockDigest, sum.Digest().String())
+	h.Set(warc.HeaderTruncated, "length") // §6.7.2
+	h.Set(warc.HeaderProfile, "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest")
+	h.Set(warc.HeaderRefersTo, original.Get(warc.HeaderRecordID))
+	h.Set(warc.HeaderRefersToTargetURI, (&warc.Record{Header: original}).TargetURI())
+	h.Set(warc.HeaderRefersToDate, original.Get(warc.HeaderDate))
+	return r, nil
+}

@@ -1,0 +1,166 @@
+package source
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/internal/stream"
+)
+
+// reader is what a warc.Reader and an arc.Reader have in common.
+type reader interface {
+	io.Reader
+	io.WriterTo
+	Peek(n int) ([]byte, error)
+	Finish() error
+	Position() warc.Position
+	RawHeader() []byte
+	NextHeader() (*warc.Record, error)
+}
+
+// A Record is a header, and a reader of its block with the methods of a
+// warc.Reader: Read, WriteTo, Peek, Finish, Position and RawHeader.
+type Record struct {
+	*warc.Record
+	reader
+
+	File     *File
+	Sequence int  // counts the records of all the files, selected or not
+	Sought   bool // it was reached by seeking, so its ordinal is not known
+	ARC      bool
+
+	walk    *walk
+	stream  *stream.Stream
+	message *httpmsg.Message
+}
+
+func (r *Record) open(part *Range) (err error) {
+	w := r.walk
+	offset, length := int64(0), int64(-1)
+	if part != nil {
+		if offset = part.Offset; part.Length > 0 {
+			length = part.Length + 4 // in a plain file, an index leaves out the trailer
+		}
+	}
+	if r.stream, err = w.openStream(offset, length); err != nil {
+		return err
+	}
+	opts := w.Options
+	opts.OnDeviation, opts.OnDamage = nil, nil
+	if w.OnDeviation != nil {
+		opts.OnDeviation = func(e *warc.Error) { w.OnDeviation(r.File, e) }
+	}
+	// After seeking, a search would answer with some other record than the one asked for.
+	if w.OnDamage != nil && part == nil {
+		opts.OnDamage = func(e *warc.Error) { w.OnDamage(r.File, e) }
+	}
+
+	if b, _ := r.stream.Peek(1); len(b) == 0 {
+		_, _ = r.stream.Fill() // past empty members; an error comes again
+	}
+	if b, _ := r.stream.Peek(5); !strings.HasPrefix("WARC/", string(b[:min(len(b), 5)])) {
+		b, _ = r.stream.Peek(8 * stream.StartSize)
+		r.ARC = arc.Starts(b)
+	}
+	switch {
+	case !r.ARC:
+		r.reader, err = opts.NewReader(r.stream)
+	case w.ARC == nil || part != nil:
+		r.reader, err = arc.NewReader(r.stream, opts)
+	default:
+		r.reader, err = r.openConversion(opts)
+	}
+	return err
+}
+
+func (r *Record) openConversion(opts warc.Options) (*arc.Reader, error) {
+	name := strings.TrimSuffix(strings.TrimSuffix(r.File.Base(), ".gz"), ".zst")
+	if r.File.Name == "-" {
+		name = "stdin.arc"
+	}
+	file, err := arc.Identify(name, r.stream, opts)
+	if err != nil {
+		return nil, err
+	}
+	if r.stream, err = r.walk.openStream(0, -1); err != nil {
+		return nil, err
+	}
+	return r.walk.ARC.NewReader(r.stream, file, opts)
+}
+
+func (r *Record) close() {
+	if c, ok := r.reader.(io.Closer); ok {
+		_ = c.Close()
+	}
+}
+
+// reaches reports whether the finished record ends at or after an offset.
+func (r *Record) reaches(end int64) bool {
+	at := r.Position()
+	if at.Length > 0 || end <= at.Offset {
+		return at.Offset+at.Length >= end
+	}
+	b, _ := r.stream.Peek(1)
+	return len(b) == 0 && r.stream.Member().End >= end
+}
+
+// Compression returns that of the file: "gzip", "zstd" or "".
+func (r *Record) Compression() string { return r.stream.Compression() }
+
+// HTTP returns the message in the block. It must first be called before the block is read.
+func (r *Record) HTTP() (_ *httpmsg.Message, err error) {
+	if r.message == nil {
+		r.message, err = httpmsg.Options{Codecs: r.walk.Options.Codecs, MaxDecoded: r.walk.MaxDecoded}.New(r.Record, r.reader)
+	}
+	return r.message, err
+}
+
+// CopyTo writes the record to w: as stored, or if it comes from an ARC file, as WARC.
+func (r *Record) CopyTo(w *warc.Writer) error {
+	if reader, ok := r.reader.(*warc.Reader); ok {
+		return w.Copy(reader)
+	}
+	return w.WriteFrom(r.Record, r.reader, r.Position().Size)
+}
+
+// Stored gives access to the stored bytes of a local file, and is otherwise nil.
+func (r *Record) Stored() io.ReaderAt {
+	if r.walk.handle.remote != nil {
+		return nil
+	}
+	return r.walk.handle.ReaderAt
+}
+
+// Again reads the record afresh from Stored. It must start a member.
+func (r *Record) Again(do func(*Record) error) error {
+	w := *r.walk
+	w.Source, w.do = w.Quiet(), do
+	err := w.readRange(&Range{Offset: r.Position().Offset})
+	if e, ok := err.(jobError); ok {
+		return e.error
+	}
+	return err
+}
+
+// Captures groups neighbours that WARC-Concurrent-To links, such as a request and its response.
+type Captures struct {
+	file *File
+	ids  []string // of the capture's records, and of those that they name
+}
+
+// Starts reports whether r, the record after the last one, starts another capture.
+func (c *Captures) Starts(r *Record) bool {
+	ids := append(r.Header.Values(warc.HeaderConcurrentTo), r.RecordID())
+	linked := c.file == r.File && slices.ContainsFunc(ids, func(id string) bool { return id != "" && slices.Contains(c.ids, id) })
+	if !linked {
+		c.file, c.ids = r.File, c.ids[:0]
+	}
+	const remembered = 32
+	c.ids = append(c.ids, ids...)
+	c.ids = slices.Delete(c.ids, 0, max(len(c.ids)-remembered, 0))
+	return !linked
+}
