@@ -6,6 +6,7 @@ package convert
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -25,6 +26,9 @@ type Options struct {
 	ByDomain bool
 	// Force replaces files that exist, unless they are inputs.
 	Force bool
+
+	// Approve, if set, is called once all is read. Its error leaves no output.
+	Approve func() error
 
 	// ARC holds the settings for inputs that are ARC files.
 	ARC arc.Conversion
@@ -65,7 +69,13 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 	if src.Select != nil {
 		s.Select = revisits.watch(src.Select)
 	}
-	if err = s.Each(ctx, c.copy); err == nil {
+	if err = s.Each(ctx, c.copy); err == nil && o.Approve != nil {
+		err = o.Approve()
+	}
+	if err == nil && c.records == 0 {
+		err = errors.New("there is no record to write, and an archive must have one")
+	}
+	if err == nil {
 		err = c.pipeline.flush()
 	}
 	if err == nil {

@@ -68,10 +68,13 @@ type output struct {
 }
 
 func (o Options) newOutput(src *source.Source, path string) (*output, error) {
-	out := &output{fileSet: fileSet{force: o.Force, inputs: src.Files}, prefix: path, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
-	if i := strings.LastIndex(strings.ToLower(path), ".warc"); i > len(path)-len(filepath.Base(path)) {
-		out.prefix, out.ending = path[:i], path[i:]
+	out := &output{fileSet: fileSet{force: o.Force, inputs: src.Files}, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
+	if ext := filepath.Ext(path); o.Packer != nil {
+		out.ending = filepath.Ext(strings.TrimSuffix(path, ext)) + ext
+	} else {
+		out.ending = ext
 	}
+	out.prefix = strings.TrimSuffix(path, out.ending)
 	if o.ByDomain {
 		out.maxSize = cmp.Or(o.MaxSize, 1e9)
 	}

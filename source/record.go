@@ -35,6 +35,7 @@ type Record struct {
 
 	walk    *walk
 	stream  *stream.Stream
+	reached int64 // how far the stream had come after the record before
 	message *httpmsg.Message
 }
 
@@ -110,6 +111,25 @@ func (r *Record) reaches(end int64) bool {
 
 // Compression returns that of the file: "gzip", "zstd" or "".
 func (r *Record) Compression() string { return r.stream.Compression() }
+
+// Sizes returns what a finished record takes in the file, and decoded. The
+// records of a shared member each count for what was decoded while they were read.
+func (r *Record) Sizes() (stored, decoded int64) {
+	at := r.Position()
+	if r.Compression() == "" {
+		return at.Length, at.Length
+	}
+	if decoded = int64(len(r.RawHeader())) + at.Size + 4; r.ARC {
+		decoded -= 3 // one LF closes it
+	}
+	if at.Shared {
+		return r.stream.Member().End - max(r.reached, at.Offset), decoded
+	}
+	return at.Length, decoded
+}
+
+// Waiting reports that the next record has yet to arrive through a pipe, so that output should not be held back.
+func (r *Record) Waiting() bool { return r.stream.Drained() }
 
 // HTTP returns the message in the block. It must first be called before the block is read.
 func (r *Record) HTTP() (_ *httpmsg.Message, err error) {

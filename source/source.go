@@ -189,7 +189,7 @@ func (w *walk) readRange(r *Range) error {
 		} else if err != nil {
 			return err
 		}
-		if r != nil && rec.reaches(r.Offset+r.Length) {
+		if rec.reached = rec.stream.Member().End; r != nil && rec.reaches(r.Offset+r.Length) {
 			return nil
 		}
 	}

@@ -75,6 +75,11 @@ func (s *Stream) Compression() string { return s.compression }
 // Seekable reports whether the source is a file rather than a pipe.
 func (s *Stream) Seekable() bool { return s.in.seeker != nil }
 
+// Drained reports that the source is a pipe, and that all which has come through it is used.
+func (s *Stream) Drained() bool {
+	return !s.Seekable() && len(s.buf)+len(s.rest) == 0 && s.member.End >= s.in.end
+}
+
 // Pos returns the position of the next byte. In a plain file that is its offset.
 func (s *Stream) Pos() int64 { return s.pos }
 

@@ -1,0 +1,236 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/extract"
+	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/source"
+)
+
+func (a *app) cat() *cobra.Command {
+	var headers, block, asJSON bool
+	payload := &a.input.One
+	cmd := &cobra.Command{
+		Use:   "cat [--headers|--block|--payload|--json] [flags] FILE...",
+		Short: "Print records, or a part of each",
+		Long: `Print the selected records as plain WARC, or a part of each.
+
+With --url, --payload gives one capture: the latest unless --at says otherwise.
+For a revisit it gives the payload of the original.`,
+		Example: `  warc cat --record 3 crawl.warc.gz
+  warc cat --url example.org/logo.png --payload crawl.warc.gz >logo.png
+  warc cat --index crawl.cdxj --url example.org --at 2019-06 --headers
+  warc cat --json --mime text/html crawl.warc.gz | jq .uri`,
+	}
+	cmd.Flags().BoolVar(&headers, "headers", false, "print the WARC and HTTP headers")
+	cmd.Flags().BoolVar(&block, "block", false, "print the block as it is stored")
+	cmd.Flags().BoolVar(payload, "payload", false, "print the payload, fully decoded")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON line with the headers and the payload")
+	cmd.MarkFlagsMutuallyExclusive("headers", "block", "payload", "json")
+	a.decodingFlag(cmd)
+	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
+		c := &catter{app: a, ctx: ctx, w: a.out}
+		defer c.held.Reset()
+		if a.terminal {
+			s := &screen{w: a.out}
+			defer func() { _ = s.Close() }() // a.out keeps the error
+			c.w, src.OnProgress = s, nil
+		}
+		print := c.record
+		switch c.writer = warc.NewWriter(c.w); {
+		case headers:
+			print = c.headers
+		case block:
+			print = func(rec *source.Record) error { return c.pass(rec, rec) }
+		case asJSON:
+			print = c.json
+		case *payload:
+			print, c.originals = c.payload, source.Originals{Source: src, More: a.input.outcome.More(ctx)}
+			if err := src.Spool(ctx); err != nil {
+				return err
+			}
+		}
+		return src.Each(ctx, func(rec *source.Record) error {
+			err := print(rec)
+			return cmp.Or(a.emit(rec, nil), err)
+		})
+	})
+}
+
+type catter struct {
+	*app
+	ctx       context.Context
+	w         io.Writer
+	writer    *warc.Writer
+	originals source.Originals
+	held      spool.Buffer
+	line      []byte
+}
+
+// small is the size up to which nothing of a record is printed before it has been verified.
+const small = 1 << 20
+
+func (c *catter) record(rec *source.Record) error {
+	err := rec.CopyTo(c.writer)
+	if damage := rec.Finish(); err != nil && damage != nil {
+		c.writer = warc.NewWriter(c.w) // a large record is left cut, and the next ones still follow
+		return damage
+	}
+	return err
+}
+
+// pass prints r, which is a part of rec.
+func (c *catter) pass(rec *source.Record, r io.Reader) error {
+	c.held.Reset()
+	_, err := io.CopyN(&c.held, r, small)
+	if err != nil {
+		if damage := rec.Finish(); damage != nil {
+			return damage
+		}
+	}
+	if _, err := c.held.WriteTo(c.w); err != nil {
+		return err
+	}
+	if err == nil {
+		_, err = io.Copy(c.w, r)
+	} else if err == io.EOF {
+		return nil
+	}
+	return err
+}
+
+func (c *catter) headers(rec *source.Record) error {
+	m, err := httpOf(rec)
+	if err == nil {
+		err = rec.Finish()
+	}
+	if err != nil {
+		return err
+	}
+	head := rec.RawHeader()
+	if rec.ARC {
+		head = []byte(rec.Version + "\r\n")
+		for _, f := range rec.Header {
+			head = append(head, f.Name+": "+f.Value+"\r\n"...)
+		}
+		head = append(head, "\r\n"...)
+	}
+	_, err = io.WriteString(c.w, string(head)+m.Head)
+	return err
+}
+
+func (c *catter) payload(rec *source.Record) error {
+	// Requests and notes are printed only when asked for.
+	if in := &c.input; !extract.HasPayload(rec.Record) && len(in.Types)+len(in.Records)+len(in.IDs) == 0 && len(in.offsets) == len(in.lengths) {
+		return nil
+	}
+	return c.originals.Payload(c.ctx, rec, c.pass)
+}
+
+func (c *catter) json(rec *source.Record) error {
+	m, err := httpOf(rec)
+	if err != nil {
+		return err
+	}
+	payload, bodyErr := m.Decoded()
+	if errors.Is(bodyErr, httpmsg.ErrCoding) {
+		payload, _ = m.Payload()
+	}
+	c.held.Reset()
+	if payload != nil {
+		_, err = io.Copy(&c.held, payload)
+	}
+	if errors.Is(err, httpmsg.ErrBody) {
+		bodyErr, err = err, nil
+	}
+	if err = cmp.Or(rec.Finish(), err); err != nil {
+		return err
+	}
+
+	b := appendHeader(append(row{Record: rec}.appendJSON(c.line[:0], jsonFields), `,"headers":`...), rec.Header)
+	if m.StartLine != "" {
+		b = appendJSONString(append(b, `,"http_line":`...), m.StartLine)
+		if m.Status != "" {
+			b = appendJSONString(append(b, `,"http_status":`...), m.Status)
+		}
+		b = appendHeader(append(b, `,"http_headers":`...), m.Header)
+	}
+	if bodyErr != nil {
+		b = appendJSONString(append(b, `,"payload_error":`...), bodyErr.Error())
+	}
+	c.line = b
+	_, _ = c.out.Write(b) // Flush returns the error
+	return cmp.Or(c.writePayload(), bodyErr)
+}
+
+// appendHeader writes an object. The values of a repeated field are joined by LF, which none can hold.
+func appendHeader(b []byte, h warc.Header) []byte {
+	places, merged := make(map[string]int, len(h)), make([][]string, 0, len(h))
+	for _, f := range h {
+		name := strings.ToLower(f.Name)
+		if _, ok := places[name]; !ok {
+			places[name], merged = len(merged), append(merged, []string{f.Name})
+		}
+		merged[places[name]] = append(merged[places[name]], f.Value)
+	}
+	b = append(b, '{')
+	for _, field := range merged {
+		b = append(appendJSONString(append(appendJSONString(b, field[0]), ':'), strings.Join(field[1:], "\n")), ',')
+	}
+	return append(bytes.TrimSuffix(b, []byte(",")), '}')
+}
+
+// writePayload ends a JSON line. It works piece by piece, because a payload can be larger than memory.
+func (c *catter) writePayload() error {
+	isText := true
+	if err := c.eachText(func(text []byte) { isText = isText && utf8.Valid(text) }); err != nil {
+		return err
+	}
+	var err error
+	if isText {
+		_, _ = c.out.WriteString(`,"payload":"`)
+		err = c.eachText(func(text []byte) {
+			c.line = appendJSON(c.line[:0], string(text))
+			_, _ = c.out.Write(c.line[1 : len(c.line)-1])
+		})
+	} else {
+		_, _ = c.out.WriteString(`,"payload_base64":"`)
+		encoder := base64.NewEncoder(base64.StdEncoding, c.out)
+		_, err = c.held.WriteTo(encoder)
+		_ = encoder.Close()
+	}
+	_, _ = c.out.WriteString("\"}\n")
+	return err
+}
+
+// eachText passes the held bytes to do, in pieces that split no character.
+func (c *catter) eachText(do func([]byte)) error {
+	if b, ok := c.held.Bytes(); ok && len(b) <= small {
+		do(b)
+		return nil
+	}
+	buf := make([]byte, 64<<10)
+	for offset := int64(0); offset < c.held.Size(); {
+		n, err := c.held.Reader().ReadAt(buf, offset)
+		if err == nil {
+			n = completeText(buf[:n])
+		} else if err != io.EOF {
+			return err
+		}
+		do(buf[:n])
+		offset += int64(n)
+	}
+	return nil
+}

@@ -1,0 +1,15 @@
+//go:build !linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/go-filesystems/warc"
+)
+
+var errNoFUSE = errors.New("mount is not supported on " + runtime.GOOS + `; "warc extract" writes the files instead`)
+
+func serve(context.Context, *warc.FS, string, string, func()) error { return errNoFUSE }

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/ext/codecs"
+	"github.com/go-filesystems/warc/ext/selection"
+	"github.com/go-filesystems/warc/source"
+)
+
+// input holds the flags that say what to read.
+type input struct {
+	lists      []string
+	strict     bool
+	workers    int
+	maxDecoded byteSize
+	selection.Selection
+	offsets, lengths []int64
+
+	arc     *arc.Conversion // set by convert, because a plan must see the records that the job will
+	outcome *selection.Outcome
+}
+
+// A job is the body of a command that reads archives.
+type job func(ctx context.Context, src *source.Source) error
+
+// reading completes a command that runs a job on its FILE arguments.
+func (a *app) reading(cmd *cobra.Command, do job) *cobra.Command {
+	in, flags := &a.input, cmd.Flags()
+	flags.SortFlags = false
+	if flags.Lookup("strict") == nil && cmd.Name() != "repair" {
+		flags.BoolVar(&in.strict, "strict", false, "treat the common deviations from the standard as damage")
+	}
+	flags.StringArrayVar(&in.lists, "files-from", nil, "also read the files named in `LIST`, plain or gzip")
+	flags.StringVar(&in.Base, "base", "", "the `folder` or URL to which the names in a list or index are relative")
+	flags.IntVar(&in.workers, "workers", 0, "use `N` cores (default all)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := in.validate(args); err != nil {
+			return err
+		}
+		a.started = true
+		return a.runJob(cmd.Context(), args, do)
+	}
+	return cmd
+}
+
+// selecting is reading with the flags that select records.
+func (a *app) selecting(cmd *cobra.Command, do job) *cobra.Command {
+	in, flags := &a.input, cmd.Flags()
+	flags.IntSliceVar(&in.Records, "record", nil, "select the record with ordinal `N`, from 0")
+	flags.StringArrayVar(&in.IDs, "id", nil, "select by record `ID`")
+	flags.StringSliceVar(&in.Types, "type", nil, "select by record `type`, such as response")
+	flags.Int64SliceVar(&in.offsets, "offset", nil, "seek to the record stored at byte `N`")
+	flags.Int64SliceVar(&in.lengths, "length", nil, "with --offset, select all records in `N` bytes")
+	flags.StringArrayVar(&in.URLs, "url", nil, "select the captures of `URL`, by SURT key")
+	flags.StringVar(&in.At, "at", "", "with --url, keep the capture closest to `TIME`")
+	flags.StringSliceVar(&in.Domains, "domain", nil, "select a `host` and its subdomains")
+	flags.StringArrayVar(&in.Matches, "match", nil, "select target URIs that match `REGEXP`")
+	flags.StringSliceVar(&in.Statuses, "status", nil, "select by HTTP `status`, such as 200 or 2xx")
+	flags.StringSliceVar(&in.MediaTypes, "mime", nil, "select by payload media `type`, such as 'image/*'")
+	flags.StringVar(&in.From, "from", "", "select from `DATE` on, such as 2019-06")
+	flags.StringVar(&in.To, "to", "", "select up to and including `DATE`")
+	flags.BoolVar(&in.Invert, "invert", false, "select the other records")
+	flags.StringArrayVar(&in.Indexes, "index", nil, "seek to what a CDXJ, CDX or .idx `FILE` gives")
+	flags.BoolVar(&in.Sorted, "index-sorted", false, "trust the index's order, so that a miss need not read all of it")
+	flags.Lookup("offset").DefValue, flags.Lookup("length").DefValue = "", ""
+	completeWith(cmd, "type", warc.TypeWarcinfo, warc.TypeResponse, warc.TypeResource, warc.TypeRequest,
+		warc.TypeMetadata, warc.TypeRevisit, warc.TypeConversion, warc.TypeContinuation)
+	return a.reading(cmd, do)
+}
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (a *app) decodingFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(&a.input.maxDecoded, "max-decoded", "the most that one payload may decode to (default 8GiB)")
+}
+
+func (in *input) validate(args []string) error {
+	switch {
+	case len(args)+len(in.lists)+len(in.Indexes) == 0:
+		return usageError("no FILE was given; - reads standard input")
+	case len(in.lengths) > 0 && len(in.lengths) != len(in.offsets):
+		return usageError("--length needs an --offset, and then every --offset needs one")
+	case in.workers < 0 || slices.ContainsFunc(in.Records, func(n int) bool { return n < 0 }):
+		return usageError("--workers and --record cannot be negative")
+	}
+	for i, offset := range in.offsets {
+		r := source.Range{Offset: offset}
+		if len(in.lengths) > 0 {
+			r.Length = in.lengths[i]
+		}
+		if r.Offset < 0 || len(in.lengths) > 0 && r.Length <= 0 {
+			return usageError("--offset cannot be negative, and --length must be positive")
+		}
+		r.Length = min(r.Length, 1<<61)
+		in.Ranges = append(in.Ranges, r)
+	}
+	return in.Validate()
+}
+
+func (a *app) options() warc.Options {
+	return warc.Options{Lenient: !a.input.strict, Workers: a.input.workers, Codecs: codecs.All()}
+}
+
+func (a *app) runJob(ctx context.Context, names []string, do job) (err error) {
+	in := &a.input
+	tuneRuntime(in.workers)
+	for _, list := range source.Files(in.lists...) {
+		listed, err := selection.List(ctx, list, in.Base)
+		if err != nil {
+			return err
+		}
+		if names = append(names, listed...); len(listed) == 0 {
+			return fmt.Errorf("%s: the list names no file", list)
+		}
+	}
+	if names, err = source.Expand(ctx, names); err != nil {
+		return err
+	}
+	src := &source.Source{
+		Files: source.Files(names...), Options: a.options(), MaxDecoded: int64(in.maxDecoded), ARC: in.arc,
+		OnDamage:  func(f *source.File, e *warc.Error) { a.report.fail(&source.Error{File: f, Err: e}) },
+		OnFailure: func(e *source.Error) { a.report.fail(e) },
+		OnDeviation: func(f *source.File, e *warc.Error) {
+			a.report.deviate(f, e)
+			a.report.failed = a.report.failed || in.strict // the ARC reader is always lenient
+		},
+	}
+	defer src.Close()
+	if in.outcome, err = in.Apply(ctx, src); err != nil {
+		return err
+	}
+	src.OnProgress = a.report.progress(src.Files)
+	if err := do(ctx, src); err != nil {
+		return err
+	}
+	return in.outcome.Missing()
+}
+
+// tuneRuntime trades a little time for memory: nearly all that is live is
+// buffers without pointers, which cost the collector nothing.
+func tuneRuntime(workers int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+	if workers > 0 {
+		runtime.GOMAXPROCS(min(workers, runtime.NumCPU()))
+	}
+}
+
+// A byteSize is a flag such as 1GB or 512MiB.
+type byteSize int64
+
+func (s *byteSize) Type() string   { return "size" }
+func (s *byteSize) String() string { return strconv.FormatInt(int64(*s), 10) }
+
+func (s *byteSize) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if *s = byteSize(n); err != nil || *s <= 0 || strings.Contains(text, ",") {
+		return errors.New("not a size such as 500MB or 1GiB")
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+// Command warc lists, reads, checks, repairs, indexes, converts and mounts web archives.
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+// An app is one run of the command.
+type app struct {
+	out      *bufio.Writer
+	terminal bool // standard output is one
+	report   reporter
+	input    input
+	started  bool // the command line was accepted
+}
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second interrupt ends the program at once
+
+	a := &app{out: bufio.NewWriterSize(os.Stdout, 64<<10), terminal: term.IsTerminal(int(os.Stdout.Fd()))}
+	a.report.out = a.out
+	root := a.rootCommand()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	a.report.endProgress()
+	if flushErr := a.out.Flush(); err == nil {
+		err = flushErr
+	}
+	a.report.summarise()
+
+	switch {
+	case ctx.Err() != nil && err != nil:
+		a.report.printf("interrupted")
+		return 130
+	case errors.Is(err, syscall.EPIPE):
+		return 0 // whoever was reading has seen enough
+	case err != nil && (!a.started || errors.As(err, new(usageError))):
+		a.report.printf("%v", err)
+		a.report.hint(`"` + cmd.CommandPath() + ` --help" shows the flags and some examples`)
+		return 2
+	case err != nil:
+		a.report.fail(err)
+	}
+	if a.report.failed {
+		return 1
+	}
+	return 0
+}
+
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "warc",
+		Short: "Read, check, index and convert web archives",
+		Long: `Read, check, index and convert web archives: WARC and ARC, plain, gzip or zstd.
+
+A FILE is a path, a folder of archives, an http(s) URL, or - for standard input.
+Exit status: 0 for success, 1 for damage, a failure or something not found, 2 for wrong usage.`,
+		Example: `  warc ls crawl.warc.gz
+  warc cat --url example.org/about --payload crawl.warc.gz
+  warc check crawls/
+  warc index -o crawl.cdxj crawl.warc.gz`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.SetOut(os.Stderr)
+			_ = cmd.Usage()
+			return usageError("no command was given")
+		},
+	}
+	root.SetUsageTemplate(usageTemplate)
+	cobra.EnableCommandSorting = false
+	root.AddCommand(a.ls(), a.cat(), a.extract(), a.stats(), a.check(), a.repair(), a.index(), a.convert(), a.mount())
+	return root
+}
+
+// usageTemplate puts the examples last, where they stay on the screen.
+const usageTemplate = `Usage:
+  {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND [flags] FILE...
+
+Commands:{{range .Commands}}{{if .IsAvailableCommand}}
+  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{else}}{{.UseLine}}{{end}}
+
+Flags:
+{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}{{if .HasExample}}
+
+Examples:
+{{.Example}}{{end}}
+`
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/source"
+)
+
+func (a *app) mount() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mount [flags] FILE DIR",
+		Short: "Show an archive as a read-only folder",
+		Long: `Show a WARC file as a read-only folder, through FUSE, until interrupted.
+
+Each record is a file that holds its block. Its time is the record's date, and its
+extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
+		Example: `  warc mount crawl.warc.gz /mnt/crawl`,
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a.started = true
+			if errNoFUSE != nil {
+				return errNoFUSE
+			}
+			ctx, f := cmd.Context(), &source.File{Name: args[0]}
+			src := &source.Source{Files: []*source.File{f}}
+			defer src.Close()
+			if err := src.Spool(ctx); err != nil {
+				return err
+			}
+			if head, _ := f.Head(ctx); arc.Starts(head) {
+				return &source.Error{File: f, Err: errors.New(`an ARC file cannot be mounted; "warc convert" makes a WARC of it`)}
+			}
+			h, err := f.Handle(ctx)
+			if err != nil {
+				return &source.Error{File: f, Err: err}
+			}
+			defer func() { _ = h.Close() }()
+			fsys, err := a.openFS(f, h)
+			if err != nil {
+				return &source.Error{File: f, Err: err}
+			}
+			a.report.summarise()
+			a.report.deviations = nil
+			return serve(ctx, fsys, f.Base(), args[1], func() { a.report.printf("mounted on %s; interrupt to unmount", args[1]) })
+		},
+	}
+	cmd.Flags().BoolVar(&a.input.strict, "strict", false, "treat the common deviations from the standard as damage")
+	return cmd
+}
+
+func (a *app) openFS(f *source.File, h *source.Handle) (*warc.FS, error) {
+	size, err := h.Size()
+	if err != nil {
+		return nil, err
+	}
+	opts := a.options()
+	opts.OnDeviation = func(e *warc.Error) { a.report.deviate(f, e) }
+	opts.OnDamage = func(e *warc.Error) { a.report.fail(&source.Error{File: f, Err: e}) }
+	fsys, err := opts.Open(h, size)
+	if err == nil && a.report.failed && len(fsys.Names()) == 0 {
+		return nil, errors.New("no record can be read")
+	}
+	return fsys, err
+}

@@ -1,0 +1,199 @@
+// Package cdx writes and searches CDXJ and CDX indexes, the sorted lists of
+// captures that pywb and other replay tools use.
+package cdx
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/go-filesystems/warc/internal/uri"
+)
+
+// A Format is a kind of index.
+type Format string
+
+// The formats that are written.
+const (
+	CDXJ   Format = "cdxj"   // as cdxj-indexer 1.4 writes it
+	CDX11  Format = "cdx11"  // eleven columns under a legend
+	Domain Format = "domain" // the .idx of package crawl
+)
+
+const legend11 = " CDX N b a m s k r M S V g"
+
+// An Entry is a line of a CDXJ or CDX index. What the line lacks is empty, or -1.
+type Entry struct {
+	Key, Timestamp string
+	URL            string
+	MediaType      string
+	Status         string
+	Digest         string
+	Length, Offset int64
+	Filename       string
+	// These are set for the response to a POST or PUT, in an index with POST keys.
+	RequestBody, Method string
+
+	emptyType bool // there was a Content-Type, with no value
+}
+
+// Time returns the instant of the capture.
+func (e Entry) Time() (time.Time, error) {
+	const earliest = "00000101000000"
+	digits := e.Timestamp[:min(len(e.Timestamp), len(earliest))]
+	return time.Parse("20060102150405", digits+earliest[len(digits):])
+}
+
+func count(n int64) string {
+	if n < 0 {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// Append appends the line for e, without its LF, in the format CDXJ or CDX11.
+func (e Entry) Append(b []byte, format Format) []byte {
+	b = append(append(append(b, e.Key...), ' '), e.Timestamp...)
+	if format == CDX11 {
+		digest := e.Digest[strings.LastIndexByte(e.Digest, ':')+1:]
+		for _, value := range [...]string{e.URL, e.MediaType, e.Status, digest, "", "", count(e.Length), count(e.Offset), e.Filename} {
+			b = append(append(b, ' '), uri.Escape(cmp.Or(value, "-"), func(i int) bool { return value != "" && (value[i] <= ' ' || value[i] == 0x7f) })...)
+		}
+		return b
+	}
+	separator := ` {"`
+	for _, f := range [...][2]string{{"url", e.URL}, {"mime", e.MediaType}, {"status", e.Status}, {"digest", e.Digest},
+		{"length", count(e.Length)}, {"offset", count(e.Offset)}, {"filename", e.Filename}, {"requestBody", e.RequestBody}, {"method", e.Method}} {
+		if f[1] != "" || f[0] == "url" || f[0] == "mime" && e.emptyType || f[0] == "requestBody" && e.Method != "" {
+			b = appendString(append(append(append(b, separator...), f[0]...), `": `...), f[1])
+			separator = `, "`
+		}
+	}
+	return append(b, '}')
+}
+
+// appendString writes JSON in ASCII, with the escapes that Python chooses. encoding/json cannot.
+func appendString(b []byte, s string) []byte {
+	b = append(b, '"')
+	for _, r := range asUnicode(s) {
+		if r >= ' ' && r < 0x7f && r != '"' && r != '\\' {
+			b = append(b, byte(r))
+		} else if i := strings.IndexRune("\"\\\n\r\t\b\f", r); i >= 0 {
+			b = append(b, '\\', `"\nrtbf`[i])
+		} else {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				b = fmt.Appendf(b, `\u%04x`, unit)
+			}
+		}
+	}
+	return append(b, '"')
+}
+
+// asUnicode reads what is not UTF-8 as Latin-1, as pywb does, so that its keys and ours agree.
+func asUnicode(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	runes := make([]rune, len(s))
+	for i := range runes {
+		runes[i] = rune(s[i])
+	}
+	return string(runes)
+}
+
+// A parser reads lines, by the last legend that it has seen.
+type parser struct{ legend []string }
+
+var errNotEntry = errors.New("not a line of a CDXJ or CDX index")
+
+// skips reports whether a line is a legend or a comment.
+func (p *parser) skips(line []byte) bool {
+	if rest, ok := bytes.CutPrefix(line, []byte("CDX ")); ok {
+		p.legend = strings.Fields(string(rest))
+		return true
+	}
+	return line[0] == '#' || bytes.HasPrefix(line, []byte("!meta")) || bytes.HasPrefix(line, []byte("!OpenWayback")) || line[0] == '@'
+}
+
+func isCDXJ(line []byte) bool { return line[len(line)-1] == '}' && bytes.Contains(line, []byte(" {")) }
+
+func (p *parser) parse(line []byte) (e Entry, err error) {
+	var length, offset string
+	if isCDXJ(line) {
+		e, length, offset, err = parseCDXJ(line)
+	} else {
+		e, length, offset, err = p.parseCDX(line)
+	}
+	if err == nil && (e.Timestamp == "" || strings.Trim(e.Timestamp, "0123456789") != "") {
+		err = errNotEntry
+	}
+	for _, f := range []struct {
+		text string
+		n    *int64
+	}{{length, &e.Length}, {offset, &e.Offset}} {
+		n, bad := strconv.ParseUint(f.text, 10, 62)
+		if *f.n = int64(n); f.text == "" {
+			*f.n = -1
+		} else if bad != nil && err == nil {
+			err = fmt.Errorf("%.40q is not an offset or length", f.text)
+		}
+	}
+	if err != nil {
+		return Entry{}, fmt.Errorf("%.80q: %w", line, err)
+	}
+	return e, nil
+}
+
+func parseCDXJ(line []byte) (e Entry, length, offset string, err error) {
+	head, _, _ := bytes.Cut(line, []byte(" {"))
+	var v struct {
+		URL, Mime, Digest, Filename, RequestBody, Method string
+		Status, Length, Offset                           json.RawMessage // other tools write numbers
+	}
+	if words := strings.Fields(string(head)); len(words) == 2 && json.Unmarshal(line[len(head):], &v) == nil {
+		bare := func(m json.RawMessage) string { return strings.TrimSuffix(strings.Trim(string(m), `"`), "-") }
+		return Entry{Key: words[0], Timestamp: words[1], URL: v.URL, MediaType: v.Mime, Status: bare(v.Status), Digest: v.Digest,
+			Filename: v.Filename, RequestBody: v.RequestBody, Method: v.Method}, bare(v.Length), bare(v.Offset), nil
+	}
+	return Entry{}, "", "", errNotEntry
+}
+
+func (p *parser) parseCDX(line []byte) (e Entry, length, offset string, _ error) {
+	values, legend := strings.FieldsFunc(string(line), func(r rune) bool { return r == ' ' || r == '\t' }), p.legend
+	if legend == nil { // as after grep
+		legend = strings.Fields(map[int]string{9: "N b a m s k r V g", 11: "N b a m s k r M S V g"}[len(values)])
+		if len(values) == 11 && strings.HasPrefix(values[10], "<urn:") {
+			legend = strings.Fields("a b a m s k r M V g u")
+		}
+	}
+	// wget does not escape the spaces in a file name.
+	if g, extra := slices.Index(legend, "g"), len(values)-len(legend); g >= 0 && extra > 0 {
+		values = slices.Replace(values, g, g+extra+1, strings.Join(values[g:g+extra+1], " "))
+	}
+	if len(values) != len(legend) {
+		return Entry{}, "", "", errNotEntry
+	}
+	columns := map[string]*string{"N": &e.Key, "b": &e.Timestamp, "a": &e.URL, "m": &e.MediaType, "s": &e.Status,
+		"k": &e.Digest, "S": &length, "V": &offset, "g": &e.Filename}
+	for i, name := range legend {
+		if column := columns[name]; column != nil && values[i] != "-" {
+			*column = values[i]
+		}
+	}
+	e.Filename = strings.ReplaceAll(e.Filename, "%20", " ")
+	if !strings.Contains(e.Key, ")") {
+		e.Key = Key(cmp.Or(e.URL, e.Key))
+	}
+	if len(e.Digest) == 32 && strings.ToUpper(e.Digest) == e.Digest {
+		e.Digest = "sha1:" + e.Digest
+	}
+	return e, length, offset, nil
+}

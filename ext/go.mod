@@ -1,0 +1,13 @@
+module github.com/go-filesystems/warc/ext
+
+go 1.26.4
+
+require (
+	github.com/andybalholm/brotli v1.3.0
+	github.com/go-filesystems/warc v0.1.0
+	github.com/klauspost/compress v1.20.5
+	golang.org/x/net v0.64.0
+	golang.org/x/text v0.44.0
+)
+
+require github.com/go-filesystems/interface v0.3.0 // indirect

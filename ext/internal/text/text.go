@@ -1,0 +1,61 @@
+// Package text reads the lists and indexes that users keep, as their editors save them.
+package text
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/go-filesystems/warc/internal/stream"
+	"github.com/go-filesystems/warc/source"
+)
+
+// MaxLine is the length of the longest line that is read.
+const MaxLine = 8 << 20
+
+// Decode removes a byte order mark, and decodes the UTF-16 that it announces.
+func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// Each calls do with the lines of a plain or gzip file that are not blank,
+// without the white space at their ends. Its io.EOF stops the reading.
+func Each(ctx context.Context, f *source.File, do func(number int, line []byte) error) error {
+	h, err := f.Handle(ctx)
+	if err != nil {
+		return &source.Error{File: f, Err: err}
+	}
+	defer func() { _ = h.Close() }()
+	s, err := stream.Open(h.Section(0, -1), stream.Config{})
+	if err != nil {
+		return &source.Error{File: f, Err: err}
+	}
+	lines, number := bufio.NewScanner(Decode(s)), 1
+	lines.Buffer(make([]byte, 64<<10), MaxLine)
+	for ; lines.Scan() && lines.Err() == nil && ctx.Err() == nil; number++ {
+		if line := Trim(lines.Bytes()); len(line) > 0 {
+			if err = do(number, line); err != nil {
+				break
+			}
+		}
+	}
+	switch {
+	case err == io.EOF:
+		return nil
+	case err == nil && errors.Is(lines.Err(), bufio.ErrTooLong):
+		err = errors.New("longer than the limit of 8 MiB")
+	case err == nil:
+		err = errors.Join(lines.Err(), ctx.Err())
+	}
+	if err != nil {
+		return &source.Error{File: f, Err: fmt.Errorf("line %d: %w", number, err)}
+	}
+	return nil
+}
+
+// Trim removes white space, and the byte order mark that joining two files leaves on a line.
+func Trim(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))) }

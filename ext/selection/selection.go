@@ -1,0 +1,275 @@
+// Package selection decides which records a job takes. It narrows a
+// source.Source, so that the jobs know nothing of it.
+package selection
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/ext/cdx"
+	"github.com/go-filesystems/warc/extract"
+	"github.com/go-filesystems/warc/internal/uri"
+	"github.com/go-filesystems/warc/source"
+)
+
+// ErrNotFound is matched by the error for a record, URL or domain that was asked for and is not there.
+var ErrNotFound = errors.New("not found")
+
+// A Selection takes the records that match one value of every field that is set.
+type Selection struct {
+	Records []int // ordinals, in each file
+	IDs     []string
+	Types   []string
+	Ranges  []source.Range // reached by seeking
+
+	URLs       []string // by SURT key
+	At         string   // of each URL, only the capture closest to this date
+	Domains    []string // with their subdomains
+	Matches    []string // regular expressions for the target URI
+	Statuses   []string // such as "200" or "2xx"
+	MediaTypes []string // such as "image/*"
+	From, To   string   // dates such as "2019-06", each included whole
+
+	// Invert takes the other records.
+	Invert bool
+	// One takes one capture of each URL: the latest unless At is set, and of the exact URI if there is one.
+	One bool
+	// Captures keeps warcinfo records, and takes or drops the records of a capture together,
+	// unless Types or Records is set.
+	Captures bool
+
+	// Indexes are CDXJ, CDX or .idx files that say where to seek. Their archives
+	// are the source's files if it has any, else under Base, else beside them.
+	Indexes []string
+	Base    string
+	// Sorted is as in cdx.Index.
+	Sorted bool
+}
+
+// Validate reports a value that is malformed.
+func (s *Selection) Validate() error {
+	_, err := s.criteria()
+	return err
+}
+
+// An Outcome follows a Selection through a job.
+type Outcome struct {
+	s Selection
+	criteria
+	given  []*source.File
+	places map[*source.File][]source.Range // if set, a record must be stored in one
+	chosen bool                            // an index has settled At and One
+	found  map[string]bool
+}
+
+// Apply narrows src. Where a record's fate depends on later ones, it reads src once beforehand.
+func (s Selection) Apply(ctx context.Context, src *source.Source) (*Outcome, error) {
+	c, err := s.criteria()
+	if err != nil {
+		return nil, err
+	}
+	s.IDs = slices.Clone(s.IDs)
+	for i, id := range s.IDs {
+		s.IDs[i] = canonicalID(id)
+	}
+	s.Captures = s.Captures && len(s.Types)+len(s.Records) == 0
+	o := &Outcome{s: s, criteria: c, given: src.Files, found: map[string]bool{}}
+	narrow := len(s.Records)+len(s.IDs)+len(s.Types)+len(s.Ranges)+len(s.Indexes)+len(s.URLs)+len(s.Domains)+
+		len(s.Matches)+len(s.Statuses)+len(s.MediaTypes)+len(s.From)+len(s.To) > 0
+	if !narrow && !s.Invert {
+		return o, nil
+	}
+	if len(s.Ranges)+len(s.Indexes) > 0 {
+		if err := o.locate(ctx, src); err != nil {
+			return nil, err
+		}
+	}
+	if s.Captures || o.chooses() {
+		return o, o.plan(ctx, src)
+	}
+	last := slices.Max(append([]int{-1}, s.Records...))
+	src.Select = func(rec *source.Record) (bool, error) {
+		if last >= 0 && rec.Position().Ordinal > last && !s.Invert {
+			return false, io.EOF
+		}
+		ok, err := o.matches(rec)
+		return ok != s.Invert, err
+	}
+	return o, nil
+}
+
+func canonicalID(id string) string {
+	if id = strings.Trim(id, "<> "); id != "" && !strings.Contains(id, ":") {
+		return "urn:uuid:" + id
+	}
+	return id
+}
+
+func (o *Outcome) chooses() bool { return len(o.keys) > 0 && (o.at != nil || o.s.One) && !o.chosen }
+
+func recordCandidate(rec *source.Record, err *error) candidate {
+	return candidate{
+		uri: rec.TargetURI(), date: rec.Date,
+		key: func() string { return cdx.Key(rec.TargetURI()) },
+		http: func() (status, mediaType string, known bool) {
+			m, httpErr := rec.HTTP()
+			if *err = httpErr; httpErr != nil {
+				return "", "", true
+			}
+			return m.Status, m.MediaType(), true
+		},
+	}
+}
+
+func (o *Outcome) matches(rec *source.Record) (ok bool, err error) {
+	s, at := &o.s, rec.Position()
+	if len(s.Records) > 0 && !slices.Contains(s.Records, at.Ordinal) ||
+		len(s.IDs) > 0 && !slices.Contains(s.IDs, canonicalID(rec.RecordID())) ||
+		len(s.Types) > 0 && !slices.ContainsFunc(s.Types, func(typ string) bool { return strings.EqualFold(typ, rec.Type()) }) ||
+		o.places != nil && !holds(o.places[rec.File], at) {
+		return false, nil
+	}
+	// A key with a POST body in it is known only to the index.
+	c := o.criteria
+	if len(s.Indexes) > 0 && slices.ContainsFunc(c.keys, func(key string) bool { return strings.Contains(key, "__wb_method=") }) {
+		c.keys = nil
+	}
+	if !c.accept(recordCandidate(rec, &err)) || err != nil {
+		return false, err
+	}
+	o.note(rec, len(c.keys) < len(o.keys))
+	return true, nil
+}
+
+// note remembers which requests a record answers.
+func (o *Outcome) note(rec *source.Record, byPostKey bool) {
+	if len(o.s.Records) > 0 {
+		o.found[fmt.Sprint("record ", rec.Position().Ordinal)] = true
+	}
+	if len(o.s.Ranges) > 0 && rec.Position().Skip == 0 {
+		o.found[fmt.Sprint("offset ", rec.Position().Offset)] = true
+	}
+	if len(o.s.IDs) > 0 {
+		o.found["ID "+canonicalID(rec.RecordID())] = true
+	}
+	for i, key := range o.keys {
+		if len(o.keys) == 1 || byPostKey || key == cdx.Key(rec.TargetURI()) {
+			o.found["URL "+o.s.URLs[i]] = true
+		}
+	}
+	for _, domain := range o.domains {
+		if !o.found["domain "+domain] && uri.InDomain(hostOf(rec.TargetURI()), domain) {
+			o.found["domain "+domain] = true
+		}
+	}
+}
+
+// Missing, called after the job, fails if a record, URL or domain that was asked for is not there.
+func (o *Outcome) Missing() error {
+	var missing []string
+	want := func(what string, value any) {
+		if request := fmt.Sprint(what, " ", value); !o.found[request] && !o.s.Invert {
+			missing = append(missing, request)
+		}
+	}
+	for _, n := range o.s.Records {
+		want("record", n)
+	}
+	for _, r := range o.s.Ranges {
+		if o.places != nil { // seeking reports it by itself
+			want("offset", r.Offset)
+		}
+	}
+	for _, id := range o.s.IDs {
+		want("ID", id)
+	}
+	for _, url := range o.s.URLs {
+		want("URL", url)
+	}
+	for _, domain := range o.domains {
+		want("domain", domain)
+	}
+	if missing != nil {
+		return fmt.Errorf("%w: %s", ErrNotFound, strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// plan reads src to decide on every record, by its place in the sequence.
+func (o *Outcome) plan(ctx context.Context, src *source.Source) error {
+	if err := src.Spool(ctx); err != nil {
+		return err
+	}
+	const startsCapture, isWarcinfo, selected = 1, 2, 4
+	var marks []byte
+	var captures source.Captures
+	best := choice[int]{&o.criteria, o.s.URLs, o.s.One, map[int]ranked[int]{}}
+	err := src.Quiet().Each(ctx, func(rec *source.Record) error {
+		marks = append(marks, 0)
+		mark := &marks[rec.Sequence]
+		if !o.s.Captures || captures.Starts(rec) {
+			*mark |= startsCapture
+		}
+		if o.s.Captures && rec.Type() == warc.TypeWarcinfo {
+			*mark |= isWarcinfo
+		}
+		switch ok, err := o.matches(rec); {
+		case !ok:
+			return err
+		case !o.chooses():
+			*mark |= selected
+		case (len(o.s.Types) > 0 || extract.HasPayload(rec.Record)) && rec.Finish() == nil:
+			best.consider(recordCandidate(rec, &err), rec.Sequence)
+		}
+		return nil
+	})
+	for i, url := range o.s.URLs {
+		if r, ok := best.best[i]; ok {
+			marks[r.value] |= selected
+		} else if o.chooses() {
+			delete(o.found, "URL "+url)
+		}
+	}
+
+	keep, warcinfos := make([]bool, len(marks)), []int(nil)
+	for start, end := 0, 0; start < len(marks); start = end {
+		all := marks[start]
+		for end++; end < len(marks) && marks[end]&startsCapture == 0; end++ {
+			all |= marks[end]
+		}
+		if marks[start]&isWarcinfo != 0 {
+			if start == 0 || marks[start-1]&isWarcinfo == 0 {
+				warcinfos = warcinfos[:0]
+			}
+			warcinfos = append(warcinfos, start)
+		}
+		if (all&selected != 0) != o.s.Invert {
+			for i := start; i < end; i++ {
+				keep[i] = true
+			}
+			for _, i := range warcinfos {
+				keep[i] = true
+			}
+			if marks[start]&isWarcinfo == 0 {
+				warcinfos = warcinfos[:0]
+			}
+		}
+	}
+	src.Select = func(rec *source.Record) (bool, error) { return rec.Sequence < len(keep) && keep[rec.Sequence], nil }
+	return err
+}
+
+// holds reports whether a record starts in one of the ranges, which are sorted and apart.
+func holds(ranges []source.Range, at warc.Position) bool {
+	i, exact := slices.BinarySearchFunc(ranges, at.Offset, func(r source.Range, offset int64) int { return cmp.Compare(r.Offset, offset) })
+	if exact {
+		return at.Skip == 0 || ranges[i].Length > 0
+	}
+	return i > 0 && at.Offset-ranges[i-1].Offset < ranges[i-1].Length
+}
