@@ -35,7 +35,9 @@ type Field struct{ Name, Value string }
 
 // is compares names as the standard does, without regard to ASCII case.
 func (f Field) is(name string) bool {
-	return len(f.Name) == len(name) && (f.Name == name || strings.EqualFold(f.Name, name))
+	// Most names start alike, so the last letter is the quickest way to tell them apart.
+	n := len(name)
+	return len(f.Name) == n && (n == 0 || f.Name[n-1]|0x20 == name[n-1]|0x20 && (f.Name == name || strings.EqualFold(f.Name, name)))
 }
 
 // A Header holds fields in file order, with repeats and spelling kept.

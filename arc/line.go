@@ -56,7 +56,7 @@ func parseLine(text string) (l line, ok bool) {
 	return l, l.url != ""
 }
 
-func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+func isNumber(s string) bool { return s != "" && uri.IsDigits(s) }
 func isDate(s string) bool   { return len(s) >= 10 && len(s) <= 18 && isNumber(s) }
 
 func isIP(s string) bool {

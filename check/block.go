@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/digest"
@@ -23,17 +24,35 @@ type tap struct {
 	src         peeker
 	block, body digest.Hasher // zero where there is nothing to compare
 	head        int           // bytes still to come before the body
+
+	// A long block is hashed on other cores while more of it is inflated.
+	parallel bool
+	held     []byte
+	hashing  sync.WaitGroup
 }
 
 func (t *tap) Write(p []byte) (int, error) {
-	if t.block.Hash != nil {
-		t.block.Write(p)
+	t.hashing.Wait()
+	aside := t.parallel && len(p) >= 64<<10
+	if aside {
+		t.held = append(t.held[:0], p...)
+		p = t.held
 	}
 	n := min(t.head, len(p))
-	if t.head -= n; t.body.Hash != nil {
-		t.body.Write(p[n:])
-	}
+	t.head -= n
+	t.feed(t.block, p, aside)
+	t.feed(t.body, p[n:], aside)
 	return len(p), nil
+}
+
+func (t *tap) feed(h digest.Hasher, p []byte, aside bool) {
+	switch {
+	case h.Hash == nil:
+	case aside:
+		t.hashing.Go(func() { h.Write(p) })
+	default:
+		h.Write(p)
+	}
 }
 
 func (t *tap) Peek(n int) ([]byte, error) { return t.src.Peek(n) }
@@ -45,14 +64,16 @@ func (t *tap) Read(p []byte) (int, error) {
 }
 
 // wanted returns the digest in a field, if it can be checked, and a Hasher for it.
-func (x *inspection) wanted(name string) (digest.Digest, digest.Hasher) {
+func (x *inspection) wanted(name string, rule *Rule) (digest.Digest, digest.Hasher) {
 	value := x.rec.Header.Get(name)
-	if value == "" {
+	if !isDigest(value) {
 		return digest.Digest{}, digest.Hasher{}
 	}
 	d, err := digest.Parse(value)
 	if errors.Is(err, digest.ErrUnknown) {
 		x.add(digestUnknown, "", value, "%s is not checked: %v", name, err)
+	} else if err != nil {
+		x.add(rule, value, "", "%s %.200q can match no data: %v", name, value, err)
 	}
 	if err != nil {
 		return d, digest.Hasher{}
@@ -62,13 +83,13 @@ func (x *inspection) wanted(name string) (digest.Digest, digest.Hasher) {
 
 // checkBlock reads the block. Its error is that of the archive.
 func (x *inspection) checkBlock(block peeker, codecs warc.Codecs) error {
-	h, t := x.rec.Header, &tap{src: block}
+	h, t := x.rec.Header, &tap{src: block, parallel: x.streamed}
 	var wantBlock, wantPayload digest.Digest
-	wantBlock, t.block = x.wanted(warc.HeaderBlockDigest)
+	wantBlock, t.block = x.wanted(warc.HeaderBlockDigest, blockDigest)
 	// The payload of a revisit or a segment is not in this block.
 	whole := x.rec.Type() != warc.TypeRevisit && !h.Has(warc.HeaderSegmentNumber)
 	if whole {
-		wantPayload, t.body = x.wanted(warc.HeaderPayloadDigest)
+		wantPayload, t.body = x.wanted(warc.HeaderPayloadDigest, payloadDigest)
 	}
 	if t.block.Hash == nil && t.body.Hash != nil {
 		t.block = wantPayload.Hasher() // to recognise a payload digest that is the block's
@@ -88,7 +109,8 @@ func (x *inspection) checkBlock(block peeker, codecs warc.Codecs) error {
 			return err
 		}
 	}
-	if _, err := block.WriteTo(t); err != nil {
+	_, err = block.WriteTo(t)
+	if t.hashing.Wait(); err != nil {
 		return err
 	}
 

@@ -1,16 +1,12 @@
 package check
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/internal/uri"
 )
 
@@ -76,7 +72,7 @@ func isURI(s string) bool { return uri.Mend(s) == s }
 func isID(s string) bool {
 	return len(s) > 2 && s[0] == '<' && s[len(s)-1] == '>' && isURI(s[1:len(s)-1])
 }
-func isWord(s string) bool { return s != "" && !strings.ContainsAny(s, " \t") }
+func isWord(s string) bool { return s != "" && !strings.Contains(s, " ") && !strings.Contains(s, "\t") }
 
 func isMediaType(s string) bool {
 	name, _, _ := strings.Cut(s, ";")
@@ -94,14 +90,21 @@ func isCount(s string) bool {
 	return err == nil
 }
 
-func isDigest(s string) bool {
-	_, err := digest.Parse(s)
-	return err == nil || errors.Is(err, digest.ErrUnknown)
-}
+// isDigest leaves the value to the digest rules: one that cannot be decoded matches no data.
+func isDigest(s string) bool { return strings.IndexByte(s, ':') > 0 && isWord(s) }
 
 func isDate(s string) bool {
 	_, err := (&warc.Record{Header: warc.Header{{Name: warc.HeaderDate, Value: s}}}).Date()
 	return err == nil && (strings.HasSuffix(s, "Z") || len(s) <= len("2006-01-02"))
+}
+
+func fieldIndex(name string) int {
+	for i := range fields {
+		if known := fields[i].name; len(known) == len(name) && (known == name || strings.EqualFold(known, name)) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (x *inspection) checkFields() {
@@ -112,7 +115,7 @@ func (x *inspection) checkFields() {
 	}
 	var seen uint32
 	for _, f := range rec.Header {
-		i := slices.IndexFunc(fields, func(def field) bool { return len(def.name) == len(f.Name) && strings.EqualFold(def.name, f.Name) })
+		i := fieldIndex(f.Name)
 		if i < 0 || fields[i].since11 && rec.Version != warc.Version11 {
 			continue // an extension
 		}
@@ -128,13 +131,13 @@ func (x *inspection) checkFields() {
 			x.add(fieldSyntax, def.form, f.Value, "%s %.200q is not %s", def.name, f.Value, def.form)
 		case def.name == warc.HeaderTargetURI || def.name == warc.HeaderRefersToTargetURI:
 			x.checkURI(def.name, f.Value)
-		case strings.ContainsFunc(f.Value, func(r rune) bool { return r != '\t' && r < 0x80 && unicode.IsControl(r) }):
+		case def.valid == nil && strings.ContainsFunc(f.Value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
 			x.add(fieldSyntax, "text", f.Value, "%s %.200q holds a control character", def.name, f.Value)
 		}
 		seen |= 1 << i
 	}
-	for i, def := range fields {
-		if def.must&typ != 0 && seen&(1<<i) == 0 {
+	for i := range fields {
+		if def := &fields[i]; def.must&typ != 0 && seen&(1<<i) == 0 {
 			x.add(fieldMissing, def.name, "", "a %s record must have %s", rec.Type(), def.name)
 		}
 	}

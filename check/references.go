@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/recordid"
@@ -54,7 +55,11 @@ type links struct {
 
 func (l *links) add(x *inspection) {
 	if first, ok := l.offsets[x.id.key]; ok && x.rec.RecordID() != "" {
-		x.add(duplicateID, "", x.rec.RecordID(), "the record at offset %d has the same ID", first)
+		rule := duplicateID
+		if strings.HasPrefix(x.rec.TargetURI(), "metadata://gnu.org/software/wget/") {
+			rule = duplicateWgetID
+		}
+		x.add(rule, "", x.rec.RecordID(), "the record at offset %d has the same ID", first)
 	} else {
 		l.offsets[x.id.key] = x.at.Offset
 	}

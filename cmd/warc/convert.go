@@ -87,6 +87,7 @@ An OUT that is .arc or a folder gets back the exact ARC files that a WARC came f
 	flags.BoolVar(&o.ARC.KeepHeaders, "keep-http-headers", false, "leave the misleading HTTP headers in Common Crawl's ARCs as they are")
 	flags.StringVar(&o.dictionary, "dictionary", "", "compress a .warc.zst with `FILE`, from \"zstd --train\"")
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
+		collectOften()
 		o.Approve = a.input.outcome.Missing
 		write := o.ToWARC
 		if toARC {
@@ -136,6 +137,7 @@ It exits 1 if anything was lost, and still writes OUT.`,
 	o.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "list the changes as JSON Lines")
 	return a.reading(cmd, func(ctx context.Context, src *source.Source) error {
+		collectOften()
 		mended, lost := 0, 0
 		result, err := o.Repair(ctx, src, o.path, func(c convert.Change) {
 			text := fmt.Sprintf("%s: offset %d: mended: %s", c.File, c.Offset, c.Message)

@@ -119,7 +119,9 @@ func (a *app) options() warc.Options {
 
 func (a *app) runJob(ctx context.Context, names []string, do job) (err error) {
 	in := &a.input
-	tuneRuntime(in.workers)
+	if in.workers > 0 {
+		runtime.GOMAXPROCS(min(in.workers, runtime.NumCPU()))
+	}
 	for _, list := range source.Files(in.lists...) {
 		listed, err := selection.List(ctx, list, in.Base)
 		if err != nil {
@@ -152,14 +154,10 @@ func (a *app) runJob(ctx context.Context, names []string, do job) (err error) {
 	return in.outcome.Missing()
 }
 
-// tuneRuntime trades a little time for memory: nearly all that is live is
-// buffers without pointers, which cost the collector nothing.
-func tuneRuntime(workers int) {
+// collectOften is for the jobs with the most buffers, which the collector would otherwise let double.
+func collectOften() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
-	}
-	if workers > 0 {
-		runtime.GOMAXPROCS(min(workers, runtime.NumCPU()))
 	}
 }
 

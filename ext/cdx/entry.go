@@ -82,9 +82,14 @@ func (e Entry) Append(b []byte, format Format) []byte {
 
 // appendString writes JSON in ASCII, with the escapes that Python chooses. encoding/json cannot.
 func appendString(b []byte, s string) []byte {
-	b = append(b, '"')
-	for _, r := range asUnicode(s) {
-		if r >= ' ' && r < 0x7f && r != '"' && r != '\\' {
+	isPlain := func(r rune) bool { return r >= ' ' && r < 0x7f && r != '"' && r != '\\' }
+	n := 0
+	for n < len(s) && isPlain(rune(s[n])) {
+		n++
+	}
+	b = append(append(b, '"'), s[:n]...)
+	for _, r := range asUnicode(s[n:]) {
+		if isPlain(r) {
 			b = append(b, byte(r))
 		} else if i := strings.IndexRune("\"\\\n\r\t\b\f", r); i >= 0 {
 			b = append(b, '\\', `"\nrtbf`[i])
@@ -132,7 +137,7 @@ func (p *parser) parse(line []byte) (e Entry, err error) {
 	} else {
 		e, length, offset, err = p.parseCDX(line)
 	}
-	if err == nil && (e.Timestamp == "" || strings.Trim(e.Timestamp, "0123456789") != "") {
+	if err == nil && (e.Timestamp == "" || !uri.IsDigits(e.Timestamp)) {
 		err = errNotEntry
 	}
 	for _, f := range []struct {

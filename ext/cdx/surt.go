@@ -21,9 +21,9 @@ func Key(url string) string {
 	if strings.HasPrefix(url, "filedesc") {
 		return uri.Word(url)
 	}
-	clean := strings.Trim(url, " \t\r\n\v\f")
-	if strings.ContainsAny(clean, "\t\r\n") {
-		clean = strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(clean)
+	clean := url
+	if strings.ContainsFunc(url, func(r rune) bool { return r <= ' ' }) {
+		clean = strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(strings.Trim(url, " \t\r\n\v\f"))
 	}
 	if clean == "" {
 		return "-"
@@ -111,7 +111,7 @@ func ASCIIHost(host string) string {
 func hostKey(host string) string {
 	host = strings.Trim(strings.ReplaceAll(ASCIIHost(unescape(host)), "..", "."), ".")
 	labels := strings.Split(dottedQuad(host), ".")
-	if digits, ok := strings.CutPrefix(labels[0], "www"); ok && len(labels) > 1 && strings.Trim(digits, "0123456789") == "" {
+	if digits, ok := strings.CutPrefix(labels[0], "www"); ok && len(labels) > 1 && uri.IsDigits(digits) {
 		labels = labels[1:]
 	}
 	slices.Reverse(labels)
@@ -120,7 +120,10 @@ func hostKey(host string) string {
 
 // dottedQuad rewrites the other ways to write an IPv4 address: fewer parts, or octal ones.
 func dottedQuad(host string) string {
-	if host == "" || strings.Trim(host, "0123456789.") != "" || strings.Count(host, ".") > 3 {
+	if host == "" || !uri.IsDigits(host[len(host)-1:]) || strings.Trim(host, "0123456789.") != "" || strings.Count(host, ".") > 3 {
+		return host
+	}
+	if _, err := netip.ParseAddr(host); err == nil {
 		return host
 	}
 	parts, address := strings.Split(host, "."), uint64(0)

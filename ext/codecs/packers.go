@@ -14,7 +14,7 @@ import (
 )
 
 // gzipLevel is the fastest that stays within 5% of wget's size on web pages.
-const gzipLevel = 7
+const gzipLevel = 5
 
 // Gzip returns a Packer that makes one gzip member of each record.
 func Gzip() convert.Packer { return new(gzipPacker) }

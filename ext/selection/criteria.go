@@ -96,7 +96,7 @@ func (s *Selection) criteria() (c criteria, err error) {
 // withScheme completes what a user typed, such as localhost:8080/a.
 func withScheme(url string) string {
 	p := uri.Split(url)
-	if port, _, _ := strings.Cut(p.Path, "/"); p.Scheme == "" || !p.HasAuthority && port != "" && strings.Trim(port, "0123456789") == "" {
+	if port, _, _ := strings.Cut(p.Path, "/"); p.Scheme == "" || !p.HasAuthority && port != "" && uri.IsDigits(port) {
 		return "http://" + url
 	}
 	return url

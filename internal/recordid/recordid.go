@@ -34,9 +34,12 @@ func Format(b [16]byte) string {
 
 // Parse is the inverse of Format.
 func Parse(id string) (b [16]byte, ok bool) {
-	if len(id) != len("<urn:uuid:>")+36 {
+	if len(id) != len("<urn:uuid:>")+36 || id[:10] != "<urn:uuid:" || [5]byte{id[18], id[23], id[28], id[33], id[46]} != [5]byte{'-', '-', '-', '-', '>'} {
 		return b, false
 	}
-	_, err := hex.Decode(b[:], []byte(id[10:18]+id[19:23]+id[24:28]+id[29:33]+id[34:46]))
-	return b, err == nil && Format(b) == id
+	digits := id[10:18] + id[19:23] + id[24:28] + id[29:33] + id[34:46]
+	var again [32]byte
+	_, err := hex.Decode(b[:], []byte(digits))
+	hex.Encode(again[:], b[:])
+	return b, err == nil && string(again[:]) == digits // in lower case, or Format would change it
 }

@@ -42,6 +42,16 @@ func isScheme(s string) bool {
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 
+// IsDigits reports whether s has nothing but decimal digits.
+func IsDigits(s string) bool {
+	for _, c := range []byte(s) {
+		if !isDigit(c) {
+			return false
+		}
+	}
+	return true
+}
+
 // IsHex reports whether c is a hexadecimal digit.
 func IsHex(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
 
@@ -122,11 +132,25 @@ func isEscape(s string) bool { return len(s) >= 3 && s[0] == '%' && IsHex(s[1]) 
 
 // mend escapes what RFC 3986 does not allow in a component that also takes the bytes in extra.
 func mend(s, extra string) string {
-	return Escape(s, func(i int) bool {
-		c := s[i]
-		return !isLetter(c) && !isDigit(c) && !isEscape(s[i:]) &&
-			strings.IndexByte(extra, c) < 0 && strings.IndexByte("-._~!$&'()*+,;=", c) < 0
-	})
+	return Escape(s, func(i int) bool { return !ordinary[s[i]] && !isEscape(s[i:]) && strings.IndexByte(extra, s[i]) < 0 })
+}
+
+// ordinary holds the bytes that every component allows.
+var ordinary = func() (set [256]bool) {
+	for c := range byte(0x80) {
+		set[c] = isLetter(c) || isDigit(c) || strings.IndexByte("-._~!$&'()*+,;=", c) >= 0
+	}
+	return set
+}()
+
+// isSimple reports that s has only such bytes as can stand anywhere after a host.
+func isSimple(s string) bool {
+	for _, c := range []byte(s) {
+		if !ordinary[c] && c != '/' && c != ':' {
+			return false
+		}
+	}
+	return true
 }
 
 // Mend returns s if it is a URI by RFC 3986, and otherwise the nearest thing that is.
@@ -136,7 +160,10 @@ func Mend(s string) string {
 		return "urn:x-invalid-uri:" + mend(s, ":@/")
 	}
 	m := p
-	m.Authority, m.Path = mendAuthority(p), mend(p.Path, ":@/")
+	if m.Authority = mendAuthority(p); m.Authority == p.Authority && isSimple(s) {
+		return s
+	}
+	m.Path = mend(p.Path, ":@/")
 	m.Query, m.Fragment = mend(p.Query, ":@/?"), mend(p.Fragment, ":@/?")
 	if m == p {
 		return s
@@ -161,7 +188,7 @@ func mendAuthority(p Parts) string {
 		user = mend(p.Authority[:at], ":") + "@"
 	}
 	host, port := p.HostPort()
-	if strings.Trim(port, "0123456789") != "" {
+	if !IsDigits(port) {
 		host = hostPort // not a port after all
 	}
 	if len(host) > 2 && host[0] == '[' && host[len(host)-1] == ']' {
