@@ -79,7 +79,7 @@ func (r *Reader) skipRun(b []byte) int64 {
 func (r *Reader) readFields(deviate judge) (rec *Record, size int64, err error) {
 	if b, _ := r.s.Peek(len(magic)); !mayStartRecord(b) {
 		b, _ = r.s.Peek(64)
-		if r.at.Ordinal == 0 && r.at.Offset == 0 {
+		if r.at.Ordinal == 0 && r.at.Offset <= r.s.Padding {
 			return nil, 0, notWARC(b)
 		}
 		return nil, 0, syntaxf("found %s where a record should start", quote(b[:min(len(b), 24)]))

@@ -26,15 +26,15 @@ func TestFSShowsEveryLayoutAlike(t *testing.T) {
 	names := []string{"00000-warcinfo", "00001-response-one.html", "00002-request-one.html", "00003-resource-blob.bin"}
 	for _, archive := range []string{warcio, Gzip(split(warcio)...), Gzip(warcio), Gzip(warcio[:700], "", warcio[700:])} {
 		f := Must(warc.Open(strings.NewReader(archive), -1))
-		equal(t, "names", f.Names(), names)
-		equal(t, "fstest", fstest.TestFS(f.IOFS(), names...), nil)
+		Equal(t, "names", f.Names(), names)
+		Equal(t, "fstest", fstest.TestFS(f.IOFS(), names...), nil)
 		for i, want := range strict(warcio).records {
-			equal(t, "record", Must(f.Record(names[i])), want)
-			equal(t, "header", Must(f.Header("./"+names[i])), want.Header)
-			equal(t, "block", Must(f.ReadFile("/"+names[i])), want.Block)
+			Equal(t, "record", Must(f.Record(names[i])), want)
+			Equal(t, "header", Must(f.Header("./"+names[i])), want.Header)
+			Equal(t, "block", Must(f.ReadFile("/"+names[i])), want.Block)
 			entry, stat := Must(f.ListDir("/"))[i], Must(f.Stat(names[i]))
-			equal(t, "entry", []any{entry.Name(), entry.Inode(), entry.FileType()}, []any{names[i], uint64(i + 2), uint8(8)})
-			equal(t, "stat", []any{stat.Mode(), stat.Size(), stat.Inode(), stat.(interface{ ModTime() int64 }).ModTime()},
+			Equal(t, "entry", []any{entry.Name(), entry.Inode(), entry.FileType()}, []any{names[i], uint64(i + 2), uint8(8)})
+			Equal(t, "stat", []any{stat.Mode(), stat.Size(), stat.Inode(), stat.(interface{ ModTime() int64 }).ModTime()},
 				[]any{uint16(0o100444), uint64(len(want.Block)), uint64(i + 2), Must(want.Date()).Unix()})
 		}
 	}
@@ -46,34 +46,34 @@ func TestEntryNames(t *testing.T) {
 		"http://h/a/b/?q=1/2#x/y": "-b", "http://h/a%20b.html": "-a_20b.html", "http://h/x/..": "", "dns:example.org": "-dns_example.org",
 		`http://h/..\é\x`: "-x", "http://h/" + strings.Repeat("x", 47) + "._y": "-" + strings.Repeat("x", 47), "file:///": "", "": "",
 	} {
-		equal(t, uri, open(Resource(uri, "")).Names(), []string{"00000-resource" + tail})
+		Equal(t, uri, open(Resource(uri, "")).Names(), []string{"00000-resource" + tail})
 	}
-	equal(t, "types", open(Record("X/Own Type", "")+Record("../", "")).Names(), []string{"00000-x_own_type", "00001-record"})
+	Equal(t, "types", open(Record("X/Own Type", "")+Record("../", "")).Names(), []string{"00000-x_own_type", "00001-record"})
 }
 
 func TestFSErrors(t *testing.T) {
 	f, name := open(warcio), "00000-warcinfo"
 	for _, root := range []string{"", ".", "/"} {
 		stat := Must(f.Stat(root))
-		equal(t, "root", []any{stat.Mode(), stat.Inode()}, []any{uint16(0o040555), uint64(1)})
+		Equal(t, "root", []any{stat.Mode(), stat.Inode()}, []any{uint16(0o040555), uint64(1)})
 	}
 	for _, path := range []string{"nothing", "00000-WARCINFO", "0-warcinfo", "00009-warcinfo", "-1", name + "/x"} {
 		_, err := f.Stat(path)
-		equal(t, path, errors.Is(err, fs.ErrNotExist), true)
+		Equal(t, path, errors.Is(err, fs.ErrNotExist), true)
 	}
 	_, listErr := f.ListDir(name)
 	_, readErr := f.ReadFile("/")
 	_, linkErr := f.ReadLink(name)
 	for text, err := range map[string]error{"not a directory": listErr, "is a directory": readErr, "not a symbolic link": linkErr} {
-		equal(t, text, errors.Is(err, fs.ErrInvalid) && strings.Contains(err.Error(), text), true)
+		Equal(t, text, errors.Is(err, fs.ErrInvalid) && strings.Contains(err.Error(), text), true)
 	}
 	for _, err := range []error{f.WriteFile(name, nil, 0), f.MkDir("d", 0), f.DeleteFile(name), f.DeleteDir("/"), f.Rename(name, "x")} {
-		equal(t, "mutation", errors.Is(err, warc.ErrReadOnly) && !errors.Is(err, fs.ErrPermission), true)
+		Equal(t, "mutation", errors.Is(err, warc.ErrReadOnly) && !errors.Is(err, fs.ErrPermission), true)
 	}
 	driver, err := warc.OpenReader(strings.NewReader("junk"), 4)
-	equal(t, "failed OpenReader", driver == nil && err != nil, true)
+	Equal(t, "failed OpenReader", driver == nil && err != nil, true)
 	_, err = Must(warc.Options{MaxBlock: 1}.Open(strings.NewReader(warcio), -1)).ReadFile(name)
-	equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "OpenFile"), true)
+	Equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "OpenFile"), true)
 }
 
 func TestShrunkenSourceIsNotEOF(t *testing.T) {
@@ -82,7 +82,7 @@ func TestShrunkenSourceIsNotEOF(t *testing.T) {
 		f := Must(warc.Open(src, -1))
 		src.Reset(archive[:50])
 		_, err := Must(f.OpenFile(f.Names()[3])).ReadAt(make([]byte, 9), 0)
-		equal(t, "error", err != nil && !errors.Is(err, io.EOF), true)
+		Equal(t, "error", err != nil && !errors.Is(err, io.EOF), true)
 	}
 }
 
@@ -148,6 +148,6 @@ func TestManyRecords(t *testing.T) {
 		t.Errorf("%d bytes for each record", each)
 	}
 	names := f.Names()
-	equal(t, "names", []any{names[0][:8], names[n-1][:8], slices.IsSorted(names)}, []any{"000000-r", "100000-r", true})
+	Equal(t, "names", []any{names[0][:8], names[n-1][:8], slices.IsSorted(names)}, []any{"000000-r", "100000-r", true})
 	Must(f.Stat(names[n-1]))
 }

@@ -24,17 +24,17 @@ func TestMembersFallAnywhere(t *testing.T) {
 	want := strict(handbuilt).records
 	for i := range len(handbuilt) {
 		archive := Gzip("", handbuilt[:i], "", handbuilt[i:], "")
-		equal(t, "strict", strict(archive).records, want)
+		Equal(t, "strict", strict(archive).records, want)
 		got := lenient(archive)
-		equal(t, "lenient", []any{got.records, got.deviations, got.err}, []any{want, []warc.Deviation(nil), nil})
+		Equal(t, "lenient", []any{got.records, got.deviations, got.err}, []any{want, []warc.Deviation(nil), nil})
 	}
-	equal(t, "a member for each byte", strict(Gzip(strings.Split(handbuilt, "")...)).records, want)
+	Equal(t, "a member for each byte", strict(Gzip(strings.Split(handbuilt, "")...)).records, want)
 }
 
 func TestPositionsInGzip(t *testing.T) {
 	a, empty := Record("resource", "a"), int64(len(Gzip("")))
 	one, two, halves := int64(len(Gzip(a))), int64(len(Gzip(a+a))), int64(len(Gzip(a[:9], a[9:])))
-	equal(t, "positions", strict(Gzip("", a, "", a+a, a[:9], a[9:], "")).at, []warc.Position{
+	Equal(t, "positions", strict(Gzip("", a, "", a+a, a[:9], a[9:], "")).at, []warc.Position{
 		{Ordinal: 0, Size: 1, Members: 1, Offset: empty, Length: one},
 		{Ordinal: 1, Size: 1, Members: 1, Offset: 2*empty + one, Shared: true},
 		{Ordinal: 2, Size: 1, Members: 1, Offset: 2*empty + one, Shared: true, Skip: int64(len(a))},
@@ -47,14 +47,14 @@ func TestOptionalGzipHeaders(t *testing.T) {
 	w := gzip.NewWriter(&buf)
 	w.Extra, w.Name, w.Comment = []byte("sl\xff\xffmalformed"), "name", "comment"
 	Must(io.WriteString(w, warcio))
-	equal(t, "Close", w.Close(), nil)
+	Equal(t, "Close", w.Close(), nil)
 	end := bytes.Index(buf.Bytes(), []byte("comment\x00")) + 8
 	head := bytes.Clone(buf.Bytes()[:end])
 	head[3] |= 2 // FHCRC
 	for sum, ok := range map[uint16]bool{uint16(crc32.ChecksumIEEE(head)): true, 0: false} {
 		archive := string(binary.LittleEndian.AppendUint16(head, sum)) + buf.String()[end:]
 		got := read(warc.Options{}, iotest.OneByteReader(pipe(archive)))
-		equal(t, "read", []bool{len(got.records) == 4, errors.Is(got.err, warc.ErrCorrupt)}, []bool{ok, !ok})
+		Equal(t, "read", []bool{len(got.records) == 4, errors.Is(got.err, warc.ErrCorrupt)}, []bool{ok, !ok})
 	}
 }
 
@@ -65,11 +65,11 @@ func TestChecksumsComeFirst(t *testing.T) {
 	for _, fromEnd := range []int{8, 4} { // CRC, size
 		archive := flip(Gzip(a), len(Gzip(a))-fromEnd)
 		got := strict(archive)
-		equal(t, "Next", []any{len(got.records), errors.Is(got.err, warc.ErrCorrupt), errors.Is(got.err, warc.ErrSyntax)}, []any{0, true, true})
+		Equal(t, "Next", []any{len(got.records), errors.Is(got.err, warc.ErrCorrupt), errors.Is(got.err, warc.ErrSyntax)}, []any{0, true, true})
 		r := Must(warc.NewReader(pipe(archive)))
 		Must(r.NextHeader())
 		_, err := io.ReadAll(r)
-		equal(t, "Read", errors.Is(err, warc.ErrCorrupt), true)
+		Equal(t, "Read", errors.Is(err, warc.ErrCorrupt), true)
 	}
 	archive := Gzip(a, a+a+a)
 	if err := strict(flip(archive, len(archive)-8)).err; !strings.Contains(err.Error(), "records 1 to 3") {
@@ -89,14 +89,14 @@ func awkward(rng *rand.Rand) string {
 func TestAnyNumberOfWorkers(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	archive := awkward(rng)
-	equal(t, "records", strict(archive).records, strict(string(Must(io.ReadAll(Must(gzip.NewReader(pipe(archive))))))).records)
+	Equal(t, "records", strict(archive).records, strict(string(Must(io.ReadAll(Must(gzip.NewReader(pipe(archive))))))).records)
 	for _, archive := range []string{archive, archive[:len(archive)/2], flip(archive, 200_000), flip(archive, len(archive)-5000)} {
 		for _, o := range []warc.Options{{}, recovering} {
 			o.Workers = 1
 			want := read(o, strings.NewReader(archive))
 			for _, o.Workers = range []int{2, 7} {
-				equal(t, "file", read(o, strings.NewReader(archive)), want)
-				equal(t, "pipe", read(o, pipe(archive)), want)
+				Equal(t, "file", read(o, strings.NewReader(archive)), want)
+				Equal(t, "pipe", read(o, pipe(archive)), want)
 			}
 		}
 	}
@@ -137,8 +137,8 @@ func TestOneRecordReadsLittle(t *testing.T) {
 	m := &meter{Reader: strings.NewReader(Gzip(records...))}
 	offset := Must(m.Seek(int64(len(Gzip(records[:9]...))), io.SeekStart))
 	r := Must(warc.Options{Workers: 8}.NewReader(m))
-	equal(t, "record", Must(r.Next()), strict(records[9]).records[0])
-	equal(t, "offset", r.Position().Offset, offset)
+	Equal(t, "record", Must(r.Next()), strict(records[9]).records[0])
+	Equal(t, "offset", r.Position().Offset, offset)
 	if m.n.Load() > 16<<10 {
 		t.Errorf("read %d bytes", m.n.Load())
 	}
@@ -166,7 +166,7 @@ func TestSlowPipeIsNotWaitedFor(t *testing.T) {
 		r := Must(warc.Options{Lenient: true, Workers: 4}.NewReader(src))
 		for i := range parts {
 			Must(r.Next())
-			equal(t, "reads", src.reads, i+1)
+			Equal(t, "reads", src.reads, i+1)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -77,34 +76,27 @@ func split(archive string) (records []string) {
 	return records
 }
 
-func equal(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s:\n got %.500v\nwant %.500v", what, fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
-	}
-}
-
 func TestOneRequirement(t *testing.T) {
 	_, rest, _ := strings.Cut(goMod, "require")
-	equal(t, "requirements", strings.Fields(rest), []string{"github.com/go-filesystems/interface", "v0.3.0"})
+	Equal(t, "requirements", strings.Fields(rest), []string{"github.com/go-filesystems/interface", "v0.3.0"})
 }
 
 func TestHandbuilt(t *testing.T) {
 	got := strict(handbuilt)
-	equal(t, "error", got.err, nil)
-	equal(t, "blocks", got.blocks(), []string{"software: printf\r\n", "line\r\n\r\nWARC/1.1\r\nnot a header\r\n\r\n", "\x00\r\n\x00", ""})
-	equal(t, "colons", got.records[1].Header.Get("x-note"), "a:b:c: d")
-	equal(t, "fold", got.records[2].Header.Get("X-Folded"), "one two three")
-	equal(t, "repeats", got.records[3].Header.Values(warc.HeaderConcurrentTo), []string{got.records[1].RecordID(), got.records[2].RecordID()})
-	equal(t, "offsets and lengths", strings.Join(split(handbuilt), ""), handbuilt)
+	Equal(t, "error", got.err, nil)
+	Equal(t, "blocks", got.blocks(), []string{"software: printf\r\n", "line\r\n\r\nWARC/1.1\r\nnot a header\r\n\r\n", "\x00\r\n\x00", ""})
+	Equal(t, "colons", got.records[1].Header.Get("x-note"), "a:b:c: d")
+	Equal(t, "fold", got.records[2].Header.Get("X-Folded"), "one two three")
+	Equal(t, "repeats", got.records[3].Header.Values(warc.HeaderConcurrentTo), []string{got.records[1].RecordID(), got.records[2].RecordID()})
+	Equal(t, "offsets and lengths", strings.Join(split(handbuilt), ""), handbuilt)
 }
 
 func TestReadersOfAnyShape(t *testing.T) {
 	for _, archive := range []string{handbuilt, warcio, Gzip(split(handbuilt)...), Gzip(warcio)} {
 		want := strict(archive)
 		for _, shape := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
-			equal(t, "strict", read(warc.Options{}, shape(pipe(archive))), want)
-			equal(t, "lenient", read(warc.Options{Lenient: true}, shape(pipe(archive))), want)
+			Equal(t, "strict", read(warc.Options{}, shape(pipe(archive))), want)
+			Equal(t, "lenient", read(warc.Options{Lenient: true}, shape(pipe(archive))), want)
 		}
 	}
 }
@@ -112,11 +104,11 @@ func TestReadersOfAnyShape(t *testing.T) {
 func TestLegalOddities(t *testing.T) {
 	got := strict(Record("x-Own", "", "WARC-Target-URI: <http://a/ \x01\xff>", "empty:", "WARC-Protocol: h2", "warc-protocol:\ttls \t") +
 		strings.Replace(Record("Response", "b"), "Content-Length", "content-length", 1))
-	equal(t, "error", got.err, nil)
+	Equal(t, "error", got.err, nil)
 	rec := got.records[0]
-	equal(t, "types", []string{rec.Type(), got.records[1].Type()}, []string{"x-Own", "response"})
-	equal(t, "URI", rec.TargetURI(), "http://a/ \x01\xff")
-	equal(t, "fields", rec.Header[1:5], warc.Header{
+	Equal(t, "types", []string{rec.Type(), got.records[1].Type()}, []string{"x-Own", "response"})
+	Equal(t, "URI", rec.TargetURI(), "http://a/ \x01\xff")
+	Equal(t, "fields", rec.Header[1:5], warc.Header{
 		{"WARC-Target-URI", "<http://a/ \x01\xff>"}, {"empty", ""}, {"WARC-Protocol", "h2"}, {"warc-protocol", "tls"}})
 }
 
@@ -139,12 +131,12 @@ func TestDates(t *testing.T) {
 		{"2020-02-30T04:04:05Z", "", false},
 	} {
 		archive := Record("resource", "", "WARC-Date: "+tc.date)
-		equal(t, tc.date+" is legal", strict(archive).err == nil, tc.legal)
+		Equal(t, tc.date+" is legal", strict(archive).err == nil, tc.legal)
 		got := ""
 		if date, err := lenient(archive).records[0].Date(); err == nil {
 			got = date.Format(time.RFC3339Nano)
 		}
-		equal(t, tc.date, got, tc.want)
+		Equal(t, tc.date, got, tc.want)
 	}
 }
 
@@ -196,12 +188,12 @@ func TestRefusals(t *testing.T) {
 				t.Fatalf("%q for %q: %d records, then %v", tc.new, tc.old, len(got.records), got.err)
 			}
 			if got = lenient(archive); tc.deviation == "" {
-				equal(t, "lenient refuses "+tc.new, errors.Is(got.err, warc.ErrSyntax), true)
+				Equal(t, "lenient refuses "+tc.new, errors.Is(got.err, warc.ErrSyntax), true)
 				continue
 			}
-			equal(t, "lenient blocks for "+tc.new, got.blocks(), []string{"block", "block", "block"})
-			equal(t, "deviations", got.deviations, []warc.Deviation{tc.deviation})
-			equal(t, "offset", got.at[1].Offset, int64(offset))
+			Equal(t, "lenient blocks for "+tc.new, got.blocks(), []string{"block", "block", "block"})
+			Equal(t, "deviations", got.deviations, []warc.Deviation{tc.deviation})
+			Equal(t, "offset", got.at[1].Offset, int64(offset))
 		}
 	}
 }
@@ -224,14 +216,14 @@ func TestLenientFraming(t *testing.T) {
 		"no length":            {Gzip(noLength), Gzip(b), warc.MissingLength},
 	} {
 		got := lenient(tc.first + tc.second)
-		equal(t, name, []any{got.err, got.blocks(), got.deviations}, []any{nil, []string{"a", "b"}, []warc.Deviation{tc.want}})
-		equal(t, name+": offset", got.at[1].Offset, int64(len(tc.first)))
-		equal(t, name+": strict fails", strict(tc.first+tc.second).err != nil, true)
+		Equal(t, name, []any{got.err, got.blocks(), got.deviations}, []any{nil, []string{"a", "b"}, []warc.Deviation{tc.want}})
+		Equal(t, name+": offset", got.at[1].Offset, int64(len(tc.first)))
+		Equal(t, name+": strict fails", strict(tc.first+tc.second).err != nil, true)
 	}
 	broken := lenient(Record("resource", "", "X: one\r\ntwo\r\nthree"))
-	equal(t, "joined value", broken.records[0].Header.Get("X"), "one two three")
+	Equal(t, "joined value", broken.records[0].Header.Get("X"), "one two three")
 	long := lenient(Record("resource", "a", "Content-Length: 2") + b)
-	equal(t, "a length one too large", long.blocks(), []string{"a\r", "b"})
+	Equal(t, "a length one too large", long.blocks(), []string{"a\r", "b"})
 }
 
 func TestTruncationAtEveryByte(t *testing.T) {
@@ -282,33 +274,33 @@ func allocated(f func()) uint64 {
 func TestLimits(t *testing.T) {
 	for length, want := range map[string]error{"900000000": io.ErrUnexpectedEOF, "9223372036854775807": warc.ErrTooLarge} {
 		archive := Record("resource", "tiny", "Content-Length: "+length)
-		if n := allocated(func() { equal(t, length, errors.Is(strict(archive).err, want), true) }); n > 1<<20 {
+		if n := allocated(func() { Equal(t, length, errors.Is(strict(archive).err, want), true) }); n > 1<<20 {
 			t.Errorf("a claim of %s bytes cost %d", length, n)
 		}
 		_, err := warc.Open(strings.NewReader(archive), int64(len(archive)))
-		equal(t, "Open", errors.Is(err, io.ErrUnexpectedEOF), true)
+		Equal(t, "Open", errors.Is(err, io.ErrUnexpectedEOF), true)
 	}
-	equal(t, "long header", errors.Is(strict(Record("resource", "", "X: "+strings.Repeat("x", 1<<20))).err, warc.ErrTooLarge), true)
-	equal(t, "many fields", len(strict(Record("resource", "", strings.Repeat("X: y\r\n", 99_999)+"X: y")).records[0].Header.Values("x")), 100_000)
+	Equal(t, "long header", errors.Is(strict(Record("resource", "", "X: "+strings.Repeat("x", 1<<20))).err, warc.ErrTooLarge), true)
+	Equal(t, "many fields", len(strict(Record("resource", "", strings.Repeat("X: y\r\n", 99_999)+"X: y")).records[0].Header.Values("x")), 100_000)
 
 	r := Must(warc.Options{MaxBlock: 3}.NewReader(strings.NewReader(Record("resource", "four"))))
 	_, err := r.Next()
-	equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "NextHeader"), true)
-	equal(t, "streamed instead", string(Must(io.ReadAll(r))), "four")
+	Equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "NextHeader"), true)
+	Equal(t, "streamed instead", string(Must(io.ReadAll(r))), "four")
 }
 
 func TestStreaming(t *testing.T) {
 	want := strict(warcio)
 	r := Must(warc.NewReader(iotest.OneByteReader(pipe(warcio))))
 	for i, rec := range want.records {
-		equal(t, "header", Must(r.NextHeader()), &warc.Record{Version: rec.Version, Header: rec.Header})
-		equal(t, "Peek", Must(r.Peek(9))[:9], rec.Block[:9])
+		Equal(t, "header", Must(r.NextHeader()), &warc.Record{Version: rec.Version, Header: rec.Header})
+		Equal(t, "Peek", Must(r.Peek(9))[:9], rec.Block[:9])
 		if i%2 == 0 {
-			equal(t, "Read", iotest.TestReader(r, rec.Block), nil)
+			Equal(t, "Read", iotest.TestReader(r, rec.Block), nil)
 		}
 	}
 	_, err := r.NextHeader()
-	equal(t, "end", err, io.EOF)
+	Equal(t, "end", err, io.EOF)
 }
 
 func TestSaysWhatElseAFileIs(t *testing.T) {
@@ -328,8 +320,8 @@ func TestHeaderEditing(t *testing.T) {
 	h.Set("a", "4")
 	h.Set("C", "")
 	h.Del("b")
-	equal(t, "edited", h, warc.Header{{"A", "4"}, {"C", ""}})
-	equal(t, "clone", []any{clone.Values("A"), clone.Has("c"), h.Has("c")}, []any{[]string{"1", "3"}, false, true})
+	Equal(t, "edited", h, warc.Header{{"A", "4"}, {"C", ""}})
+	Equal(t, "clone", []any{clone.Values("A"), clone.Has("c"), h.Has("c")}, []any{[]string{"1", "3"}, false, true})
 }
 
 func TestSamples(t *testing.T) {
@@ -339,13 +331,13 @@ func TestSamples(t *testing.T) {
 		if e, ok := errors.AsType[*warc.Error](got.err); ok {
 			verdict, got = fmt.Sprintf("refused at record %d", e.Ordinal), lenient(archive)
 		}
-		equal(t, row[0]+": "+row[4]+", not "+verdict, strings.HasPrefix(row[4], verdict), true)
+		Equal(t, row[0]+": "+row[4]+", not "+verdict, strings.HasPrefix(row[4], verdict), true)
 		if row[1] == "-" {
-			equal(t, row[0]+" is damaged", got.err != nil, true)
+			Equal(t, row[0]+" is damaged", got.err != nil, true)
 			continue
 		}
 		all := []byte(strings.Join(got.blocks(), ""))
-		equal(t, row[0], fmt.Sprintf("%d %d %x %v", len(got.records), len(all), sha1.Sum(all), got.err), strings.Join(row[1:4], " ")+" <nil>")
+		Equal(t, row[0], fmt.Sprintf("%d %d %x %v", len(got.records), len(all), sha1.Sum(all), got.err), strings.Join(row[1:4], " ")+" <nil>")
 	}
 }
 
@@ -357,7 +349,7 @@ func FuzzReader(f *testing.F) {
 		for _, archive := range []string{string(data), GzipLevel(0, string(data[:len(data)/2]), string(data[len(data)/2:]))} {
 			exact, loose := strict(archive), lenient(archive)
 			if exact.err == nil {
-				equal(t, "lenient reading of a clean file", loose, exact)
+				Equal(t, "lenient reading of a clean file", loose, exact)
 			}
 			saved := read(recovering, strings.NewReader(archive))
 			if n := len(loose.records); len(saved.records) < n || !slices.Equal(saved.blocks()[:n], loose.blocks()) {

@@ -42,20 +42,20 @@ func TestRecovery(t *testing.T) {
 		archive := strings.Join(parts[:], "")
 		for _, src := range []io.Reader{strings.NewReader(archive), pipe(archive)} {
 			got := read(recovering, src)
-			equal(t, name, []any{got.blocks(), len(got.damage), got.err}, []any{[]string{"a", "b", "c"}, 1, nil})
-			equal(t, name+": lost range", archive[got.damage[0].Offset:got.damage[0].Resume], parts[1])
+			Equal(t, name, []any{got.blocks(), len(got.damage), got.err}, []any{[]string{"a", "b", "c"}, 1, nil})
+			Equal(t, name+": lost range", archive[got.damage[0].Offset:got.damage[0].Resume], parts[1])
 		}
-		equal(t, name+" stops a plain Reader", lenient(archive).err != nil, true)
+		Equal(t, name+" stops a plain Reader", lenient(archive).err != nil, true)
 		fsys := Must(recovering.Open(strings.NewReader(archive), int64(len(archive))))
-		equal(t, name+": FS", string(Must(fsys.ReadFile(fsys.Names()[2]))), "c")
+		Equal(t, name+": FS", string(Must(fsys.ReadFile(fsys.Names()[2]))), "c")
 	}
 	for _, bad := range []string{length(2, "a long block"), length(150, "block")} {
 		for _, archive := range []string{a + bad + b + c, bad + a + b + c} {
-			equal(t, "one member", read(recovering, pipe(Gzip(archive))).blocks(), []string{"a", "b", "c"})
+			Equal(t, "one member", read(recovering, pipe(Gzip(archive))).blocks(), []string{"a", "b", "c"})
 		}
 	}
 	strictly := warc.Options{OnDamage: recovering.OnDamage}
-	equal(t, "strict", read(strictly, pipe(a+"\x00"+b+strings.Replace(a, "1.1", "0.17", 1)+c)).blocks(), []string{"a", "b", "c"})
+	Equal(t, "strict", read(strictly, pipe(a+"\x00"+b+strings.Replace(a, "1.1", "0.17", 1)+c)).blocks(), []string{"a", "b", "c"})
 }
 
 func TestManyWrongLengthsStayLinear(t *testing.T) {
@@ -92,17 +92,17 @@ func TestRandomDamageToGzip(t *testing.T) {
 		}
 		got := read(recovering, strings.NewReader(archive[:from]+insert+archive[to:]))
 		what := fmt.Sprintf("bytes %d to %d replaced by %x", from, to, insert)
-		equal(t, what, got.err, nil)
+		Equal(t, what, got.err, nil)
 		for i, want := range clean.records {
 			j := slices.IndexFunc(got.records, func(rec *warc.Record) bool { return rec.RecordID() == want.RecordID() })
 			if at := clean.at[i]; j < 0 && (int64(to) <= at.Offset || int64(from) >= at.Offset+at.Length) {
 				t.Fatalf("%s: untouched record %d is lost: %v", what, i, got.damage)
 			} else if j >= 0 {
-				equal(t, what, got.records[j], want)
+				Equal(t, what, got.records[j], want)
 				got.records = slices.Delete(got.records, j, j+1)
 			}
 		}
-		equal(t, what+": invented records", len(got.records), 0)
+		Equal(t, what+": invented records", len(got.records), 0)
 	}
 }
 
@@ -112,6 +112,6 @@ func TestDamageWhileStreaming(t *testing.T) {
 	Must(r.NextHeader())
 	_, err := io.ReadAll(r)
 	e, _ := errors.AsType[*warc.Error](err)
-	equal(t, "error", []any{e.Recovered, e.Resume}, []any{true, int64(len(good))})
-	equal(t, "next", []any{string(Must(r.Next()).Block), r.Position().Ordinal}, []any{"good", 1})
+	Equal(t, "error", []any{e.Recovered, e.Resume}, []any{true, int64(len(good))})
+	Equal(t, "next", []any{string(Must(r.Next()).Block), r.Position().Ordinal}, []any{"good", 1})
 }

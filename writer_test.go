@@ -26,14 +26,14 @@ func TestRewritingGivesTheSameBytes(t *testing.T) {
 	var plain, zipped bytes.Buffer
 	for _, w := range []*warc.Writer{warc.NewWriter(&plain), warc.NewGzipWriter(&zipped)} {
 		for _, rec := range strict(warcio).records {
-			equal(t, "WriteRecord", w.WriteRecord(rec), nil)
+			Equal(t, "WriteRecord", w.WriteRecord(rec), nil)
 		}
 	}
-	equal(t, "plain", plain.String(), warcio)
+	Equal(t, "plain", plain.String(), warcio)
 	for _, want := range split(warcio) {
 		member := Must(gzip.NewReader(&zipped))
 		member.Multistream(false)
-		equal(t, "member", string(Must(io.ReadAll(member))), want)
+		Equal(t, "member", string(Must(io.ReadAll(member))), want)
 	}
 }
 
@@ -61,21 +61,21 @@ func TestWriterRefusals(t *testing.T) {
 		}
 	}
 	rec := newRecord()
-	equal(t, "afterwards", []any{w.WriteRecord(rec), buf.String(), rec}, []any{nil, newRecordText, newRecord()})
+	Equal(t, "afterwards", []any{w.WriteRecord(rec), buf.String(), rec}, []any{nil, newRecordText, newRecord()})
 }
 
 func TestWriteFrom(t *testing.T) {
 	var buf bytes.Buffer
 	w, rec := warc.NewWriter(&buf), &warc.Record{Header: newRecord().Header}
-	equal(t, "short", errors.Is(w.WriteFrom(rec, pipe("bloc"), 5), io.ErrUnexpectedEOF), true)
-	equal(t, "long", w.WriteFrom(rec, pipe("blocks"), 5) != nil, true)
-	equal(t, "exact", []any{w.WriteFrom(rec, iotest.OneByteReader(pipe("block")), 5), buf.String()}, []any{nil, newRecordText})
+	Equal(t, "short", errors.Is(w.WriteFrom(rec, pipe("bloc"), 5), io.ErrUnexpectedEOF), true)
+	Equal(t, "long", w.WriteFrom(rec, pipe("blocks"), 5) != nil, true)
+	Equal(t, "exact", []any{w.WriteFrom(rec, iotest.OneByteReader(pipe("block")), 5), buf.String()}, []any{nil, newRecordText})
 
 	large := strings.Repeat("x", 2<<20)
-	equal(t, "large", w.WriteFrom(rec, pipe(large), 2<<20), nil)
-	equal(t, "read back", strict(buf.String()).blocks(), []string{"block", large})
-	equal(t, "large and short", w.WriteFrom(rec, pipe(large), 3<<20) != nil, true)
-	equal(t, "after half a record", w.WriteRecord(newRecord()) != nil, true)
+	Equal(t, "large", w.WriteFrom(rec, pipe(large), 2<<20), nil)
+	Equal(t, "read back", strict(buf.String()).blocks(), []string{"block", large})
+	Equal(t, "large and short", w.WriteFrom(rec, pipe(large), 3<<20) != nil, true)
+	Equal(t, "after half a record", w.WriteRecord(newRecord()) != nil, true)
 }
 
 // A smallDisk takes so many bytes, then makes a short write or fails.
@@ -97,13 +97,13 @@ func TestWriteErrorsAreKept(t *testing.T) {
 	for room := range 100 {
 		for _, create := range []func(io.Writer) *warc.Writer{warc.NewWriter, warc.NewGzipWriter} {
 			w := create(&smallDisk{room, full})
-			equal(t, "errors", []bool{errors.Is(w.WriteRecord(newRecord()), full), errors.Is(w.WriteRecord(newRecord()), full)}, []bool{true, true})
-			equal(t, "short write", errors.Is(create(&smallDisk{room, nil}).WriteRecord(newRecord()), io.ErrShortWrite), true)
+			Equal(t, "errors", []bool{errors.Is(w.WriteRecord(newRecord()), full), errors.Is(w.WriteRecord(newRecord()), full)}, []bool{true, true})
+			Equal(t, "short write", errors.Is(create(&smallDisk{room, nil}).WriteRecord(newRecord()), io.ErrShortWrite), true)
 		}
 	}
 	large := newRecord()
 	large.Block = make([]byte, 1<<20)
-	equal(t, "short write of a large block", errors.Is(warc.NewWriter(&smallDisk{50_000, nil}).WriteRecord(large), io.ErrShortWrite), true)
+	Equal(t, "short write of a large block", errors.Is(warc.NewWriter(&smallDisk{50_000, nil}).WriteRecord(large), io.ErrShortWrite), true)
 }
 
 func TestCopyKeepsFlaws(t *testing.T) {
@@ -114,16 +114,16 @@ func TestCopyKeepsFlaws(t *testing.T) {
 			var buf bytes.Buffer
 			r, w := Must(warc.Options{Lenient: true}.NewReader(strings.NewReader(archive))), warc.NewWriter(&buf)
 			for _, err := next(r); err == nil; _, err = next(r) {
-				equal(t, "Copy", w.Copy(r), nil)
+				Equal(t, "Copy", w.Copy(r), nil)
 			}
-			equal(t, "copy", buf.String(), flawed)
+			Equal(t, "copy", buf.String(), flawed)
 		}
 	}
 	r, w := Must(warc.NewReader(pipe(warcio))), warc.NewWriter(io.Discard)
-	equal(t, "before the first record", w.Copy(r) != nil, true)
+	Equal(t, "before the first record", w.Copy(r) != nil, true)
 	Must(r.NextHeader())
 	Must(r.Read(make([]byte, 1)))
-	equal(t, "after a Read", w.Copy(r) != nil, true)
+	Equal(t, "after a Read", w.Copy(r) != nil, true)
 }
 
 func TestWhatIsWrittenIsRead(t *testing.T) {
@@ -137,9 +137,9 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 		if warc.NewWriter(&buf).WriteRecord(rec) == nil {
 			got := strict(buf.String()).records[0]
 			got.Header.Del(warc.HeaderContentLength)
-			equal(t, "record", got, rec)
+			Equal(t, "record", got, rec)
 			written++
 		}
 	}
-	equal(t, "some were accepted", written > 100, true)
+	Equal(t, "some were accepted", written > 100, true)
 }

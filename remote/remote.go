@@ -113,7 +113,7 @@ func (f *File) takeIdle(offset int64) *Section {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, s := range f.idle {
-		if gap := offset - s.at; gap >= 0 && (gap <= maxGap || f.noRanges) {
+		if gap := offset - s.at; gap == 0 || gap > 0 && offset < s.upTo && (gap <= maxGap || f.noRanges) {
 			f.idle = slices.Delete(f.idle, i, i+1)
 			return s
 		}

@@ -64,7 +64,7 @@ names: .warc, .warc.gz, .warc.zst or .arc. Headers and blocks are copied as they
 
 Unless --type or --record is given, a request and its response stay together.
 An OUT that is .arc or a folder gets back the exact ARC files that a WARC came from.`,
-		Example: `  warc convert crawl.warc -o crawl.warc.gz
+		Example: `  warc convert crawl.warc -o smaller.warc.gz
   warc convert --domain example.org crawls/ -o example.warc.gz
   warc convert --max-size 1GB --verify old/ -o new.warc.gz
   warc convert new--0000.warc.gz -o restored/`,

@@ -1,3 +1,136 @@
 package main
 
-import _ "github.com/rogpeppe/go-internal/testscript"
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	. "github.com/go-filesystems/warc/internal/warctest"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"warc": main}) }
+
+// fixtures are the archives that every transcript starts with.
+var fixtures = func() map[string]string {
+	id := func(n int) string { return fmt.Sprintf("WARC-Record-ID: <urn:x:%d>", n) }
+	records := []string{
+		Record("warcinfo", "software: test\r\n", id(0), "Content-Type: application/warc-fields"),
+		Record("request", "GET / HTTP/1.1\r\n\r\n", id(1), "WARC-Target-URI: http://example.org/", "Content-Type: application/http", "WARC-Date: 2019-06-01T00:00:00Z"),
+		Response("http://example.org/", "text/html", "old home\n", id(2), "WARC-Concurrent-To: <urn:x:1>", "WARC-Date: 2019-06-01T00:00:00Z"),
+		Record("response", "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Encoding: gzip\r\n\r\n"+GzipLevel(0, "new home\n"), id(3),
+			"WARC-Target-URI: http://example.org/", "Content-Type: application/http"),
+		Response("http://example.org/logo.png", "image/png", "\x89PNG\n", id(4), "WARC-Payload-Digest: "+Digest("\x89PNG\n")),
+		Record("revisit", "HTTP/1.1 200 OK\r\n\r\n", id(5), "WARC-Target-URI: http://example.com/copy.png", "Content-Type: application/http",
+			"WARC-Profile: http://netpreserve.org/warc/1.1/revisit/identical-payload-digest", "WARC-Payload-Digest: "+Digest("\x89PNG\n")),
+		Response("http://example.org/about", "text/plain", "about\n", id(6)),
+	}
+	plain, stored := strings.Join(records, ""), GzipLevel(0, records...)
+	arc := []string{Filedesc, ARCRecord("http://example.org/a b", "HTTP/1.1 200 OK\r\n\r\nfrom 2008\n"), ARCRecord("dns:example.org", "A 192.0.2.1")}
+	return map[string]string{
+		"crawl.warc": plain, "crawl.warc.gz": stored, "whole.warc.gz": Gzip(plain), "crawls/a.warc.gz": stored,
+		"broken.warc.gz": strings.Replace(stored, "old home", "odd home", 1),
+		"loose.warc":     strings.ReplaceAll(plain, "WARC/1.1", "WARC/0.18"),
+		"hostile.warc":   Resource("http://a/\x1b[2J\t\xff\u009b", "\x1b]0;title\a"),
+		"old.arc":        strings.Join(arc, ""), "old.arc.gz": Gzip(arc...), "old/a.arc.gz": Gzip(arc...),
+	}
+}()
+
+func setup(env *testscript.Env) error {
+	for name, contents := range fixtures {
+		Must(0, os.MkdirAll(filepath.Join(env.WorkDir, filepath.Dir(name)), 0o777))
+		Must(0, os.WriteFile(filepath.Join(env.WorkDir, name), []byte(contents), 0o666))
+	}
+	server := httptest.NewServer(http.FileServer(http.Dir(env.WorkDir)))
+	env.Defer(server.Close)
+	env.Setenv("URL", server.URL)
+	return nil
+}
+
+var commands = map[string]func(*testscript.TestScript, bool, []string){
+	// "exits N ARGS" runs warc, and wants that exit status.
+	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+		status := 0
+		if e, ok := ts.Exec("warc", args[1:]...).(*exec.ExitError); ok {
+			status = e.ExitCode()
+		}
+		if strconv.Itoa(status) != args[0] {
+			ts.Fatalf("exit status %d, want %s", status, args[0])
+		}
+	},
+	// "big FILE" writes an archive of several megabytes.
+	"big": func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Join(Crawl(rand.New(rand.NewPCG(1, 1)), 4000, 2000), "")), 0o666))
+	},
+}
+
+func condition(name string) (bool, error) {
+	if name != "fuse" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	f, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err == nil {
+		_ = f.Close()
+		_, err = exec.LookPath("fusermount3")
+	}
+	return err == nil && errNoFUSE == nil, nil
+}
+
+func TestTranscripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setup, Cmds: commands, Condition: condition})
+}
+
+// TestExamples runs each command that the help and the docs show, on its own copy of the fixtures.
+func TestExamples(t *testing.T) {
+	root := new(app).rootCommand()
+	texts := []string{root.Example}
+	for _, cmd := range root.Commands() {
+		texts = append(texts, cmd.Example)
+	}
+	for _, path := range append(Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
+		if text, err := os.ReadFile(path); err == nil { // the docs are not in this module
+			texts = append(texts, string(text))
+		}
+	}
+	example := regexp.MustCompile("(?m)^ *(warc [a-z]+ .*)$|\\| `(warc [a-z]+ [^`]*)` \\|$")
+	dir, n := t.TempDir(), 0
+	for _, match := range example.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		line := strings.ReplaceAll(match[1]+match[2], "https://archive.example", "$URL")
+		if strings.HasPrefix(line, "warc mount") { // mount.txtar does that
+			continue
+		}
+		script := "[!exec:bash] skip\n[!exec:jq] skip\n"
+		for name, prepare := range map[string]string{
+			"--index crawl.cdxj": "index crawl.warc.gz -o crawl.cdxj", "old.cdxj": "index crawl.warc -o old.cdxj", "/crawl.cdxj": "index crawl.warc.gz -o crawl.cdxj",
+			"new.warc.gz -o": "convert old.arc.gz -o new.warc.gz", "new--0000": "convert --max-size 1GB old -o new.warc.gz", "--index site.idx": "convert --by-domain crawl.warc -o site.warc.gz",
+		} {
+			if strings.Contains(line, name) {
+				script += "exec warc " + prepare + "\n"
+			}
+		}
+		if strings.Contains(line, "broken") {
+			line += "; test $? = 1"
+		}
+		n++
+		WriteFile(t, dir, fmt.Sprint(n, ".txtar"), script+"exec bash -o pipefail example\n-- example --\n"+line+"\n-- paths.txt --\ncrawl.warc.gz\n")
+	}
+	testscript.Run(t, testscript.Params{Dir: dir, Setup: setup})
+}
+
+func TestScreen(t *testing.T) {
+	var shown strings.Builder
+	s := &screen{w: &shown}
+	for _, c := range []byte("a\r\n\té\x1b[2J\r\u009b\xff\u202e\xc3") {
+		Must(s.Write([]byte{c}))
+	}
+	Equal(t, "text", []any{s.Close(), shown.String()}, []any{nil, "a\n\té" + `\x1b[2J\r\u009b\xff\u202e\xc3`})
+}

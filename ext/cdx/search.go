@@ -46,9 +46,17 @@ func (x Index) search(ctx context.Context, prefixes []string, do func(Entry) err
 	if s.size, err = h.Size(); err != nil || s.size < smallIndex || !s.isPlainText() {
 		return false, errUnsearchable
 	}
-	const spread = 8
-	for i := range int64(spread + 1) {
-		if _, err := s.probe((s.size - probeSize) / spread * i); err != nil {
+	// Disorder mostly comes from joining files, of which the first or last may be small.
+	offsets := []int64{0, s.size - probeSize}
+	for i := int64(1); i < 8; i++ {
+		offsets = append(offsets, s.size/8*i)
+	}
+	for n := s.size / 16; n > probeSize; n /= 2 {
+		offsets = append(offsets, n, s.size-n)
+	}
+	slices.Sort(offsets)
+	for _, offset := range offsets {
+		if _, err := s.probe(offset); err != nil {
 			return false, err
 		}
 	}

@@ -4,11 +4,15 @@ package warctest
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha1"
+	"encoding/base32"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -132,4 +136,43 @@ func Must[T any](v T, err error) T {
 		panic(err)
 	}
 	return v
+}
+
+// Equal fails the test unless got and want are deeply equal.
+func Equal(t testing.TB, what string, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s:\n got %.600v\nwant %.600v", what, fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
+	}
+}
+
+// Gunzip returns the contents of a gzip file, or of a plain one.
+func Gunzip(stored string) string {
+	r, err := gzip.NewReader(strings.NewReader(stored))
+	if err != nil {
+		return stored
+	}
+	return string(Must(io.ReadAll(r)))
+}
+
+// Digest returns the labelled SHA-1 of text.
+func Digest(text string) string {
+	sum := sha1.Sum([]byte(text))
+	return "sha1:" + base32.StdEncoding.EncodeToString(sum[:])
+}
+
+// Filedesc is the first record of an ARC file.
+const Filedesc = "filedesc://test.arc 0.0.0.0 20080430204825 text/plain 66\n1 0 Test\nURL IP-address Archive-date Content-type Archive-length\n\n\n"
+
+// ARCRecord returns an ARC record for url.
+func ARCRecord(url, block string) string {
+	return fmt.Sprintf("%s 192.0.2.1 20080430204826 text/html %d\n%s\n", url, len(block), block)
+}
+
+// Files returns the names in a folder, hidden ones included.
+func Files(dir string) (names []string) {
+	for _, e := range Must(os.ReadDir(dir)) {
+		names = append(names, e.Name())
+	}
+	return names
 }

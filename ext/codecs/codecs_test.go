@@ -1,0 +1,133 @@
+package codecs_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/convert"
+	"github.com/go-filesystems/warc/ext/codecs"
+	"github.com/go-filesystems/warc/httpmsg"
+	. "github.com/go-filesystems/warc/internal/warctest"
+	"github.com/go-filesystems/warc/source"
+)
+
+var (
+	rng     = rand.New(rand.NewPCG(1, 1))
+	records = append(Crawl(rng, 200, 3000), Resource("http://a/big", Text(rng, 3<<20)), Resource("http://a/zeros", strings.Repeat("\x00", 1<<20)))
+	plain   = strings.Join(records, "")
+	options = warc.Options{Codecs: codecs.All()}
+)
+
+func program(t *testing.T, stdin string, args ...string) string {
+	if _, err := exec.LookPath("zstd"); err != nil {
+		t.Skip("zstd is not installed")
+	}
+	cmd := exec.Command("zstd", append(args, "-q")...)
+	cmd.Stdin = strings.NewReader(stdin)
+	return string(Must(cmd.Output()))
+}
+
+func pack(t *testing.T, packer convert.Packer) string {
+	dir := t.TempDir()
+	src := &source.Source{Files: source.Files(WriteFile(t, dir, "in", plain))}
+	return ReadFile(t, Must(convert.Options{Packer: packer}.ToWARC(t.Context(), src, filepath.Join(dir, "out"))).Files[0])
+}
+
+// readsBack reads in order, by offset and as an FS.
+func readsBack(t *testing.T, archive string) {
+	t.Helper()
+	r, fsys := Must(options.NewReader(struct{ io.Reader }{strings.NewReader(archive)})), Must(options.Open(strings.NewReader(archive), -1))
+	var all bytes.Buffer
+	for rec, err := range r.All() {
+		Must(0, errors.Join(err, warc.NewWriter(&all).WriteRecord(rec)))
+		at := r.Position()
+		Equal(t, "FS", Must(fsys.Record(fsys.Names()[at.Ordinal])), rec)
+		if file := strings.NewReader(archive); at.Skip == 0 {
+			Must(file.Seek(at.Offset, io.SeekStart))
+			Equal(t, "by offset", Must(Must(options.NewReader(file)).Next()), rec)
+		}
+	}
+	Equal(t, "records", all.String(), plain)
+}
+
+func TestGzip(t *testing.T) {
+	archive := pack(t, codecs.Gzip())
+	Equal(t, "compress/gzip reads it", Gunzip(archive), plain)
+	readsBack(t, archive)
+	var buf bytes.Buffer
+	Must(0, warc.NewCompressedWriter(&buf, codecs.NewGzipCompressor()).WriteRecord(Must(Must(warc.NewReader(strings.NewReader(plain))).Next())))
+	Equal(t, "Compressor", Gunzip(buf.String()), records[0])
+}
+
+func TestZstdAgainstTheProgram(t *testing.T) {
+	ours := pack(t, Must(codecs.Zstd(nil)))
+	Equal(t, "zstd -d", program(t, ours, "-d"), plain)
+	readsBack(t, ours)
+	readsBack(t, program(t, strings.Join(records[:200], ""))+"\x50\x2a\x4d\x18\x02\x00\x00\x00hi"+program(t, records[200], "--no-check")+program(t, records[201]))
+
+	dir := t.TempDir()
+	path := filepath.Join(dir, "dictionary")
+	program(t, "", "--train", "-B2000", "--maxdict=8000", "-o", path, WriteFile(t, dir, "samples", plain[:300_000]))
+	dictionary := ReadFile(t, path)
+	var written bytes.Buffer
+	w := Must(codecs.NewZstdWriter(&written, []byte(dictionary)))
+	for rec := range Must(warc.NewReader(strings.NewReader(plain))).All() {
+		Must(0, w.WriteRecord(rec))
+	}
+	for _, ours := range []string{pack(t, Must(codecs.Zstd([]byte(dictionary)))), written.String()} {
+		Equal(t, "zstd -d -D", program(t, ours, "-d", "-D", path), plain)
+		readsBack(t, ours)
+	}
+	packed := program(t, dictionary)
+	readsBack(t, "\x5d\x2a\x4d\x18"+string([]byte{byte(len(packed)), byte(len(packed) >> 8), 0, 0})+packed+
+		program(t, strings.Join(records[:200], ""), "-D", path)+program(t, records[200], "-D", path)+program(t, records[201], "-D", path))
+
+	_, err := Must(options.NewReader(strings.NewReader(program(t, plain, "--long=27")))).Next()
+	Equal(t, fmt.Sprint("a large window: ", err), strings.Contains(fmt.Sprint(err), "16 MiB"), true)
+}
+
+func TestDamagedZstd(t *testing.T) {
+	packer := Must(codecs.Zstd(nil))
+	frame := func(i int) string { return string(packer.Pack(nil, convert.Part{Data: []byte(records[i])})) }
+	a, b := frame(0), frame(1)
+	for n := 4; n < len(a); n++ {
+		_, err := Must(options.NewReader(strings.NewReader(a[:n]))).Next()
+		Equal(t, "cut", errors.Is(err, io.ErrUnexpectedEOF), true)
+
+		recovering := options
+		recovering.OnDamage = func(*warc.Error) {}
+		var blocks []string
+		for rec, err := range Must(recovering.NewReader(strings.NewReader(b + a[:n] + b))).All() {
+			blocks = append(blocks, string(Must(rec, err).Block))
+		}
+		Equal(t, "recovered", len(blocks) == 2 && blocks[0] == blocks[1], true)
+	}
+}
+
+func TestPayloads(t *testing.T) {
+	text := Text(rng, 50_000)
+	var br bytes.Buffer
+	w := brotli.NewWriter(&br)
+	Must(io.WriteString(w, text))
+	Must(0, w.Close())
+	for coding, body := range map[string]string{"br": br.String(), "zstd": string(Must(zstd.NewWriter(nil)).EncodeAll([]byte(text), nil))} {
+		for body, limit := range map[string]int64{body: 49_999, text: 0} { // the second was stored decoded
+			rec := &warc.Record{Block: []byte("HTTP/1.1 200 OK\r\nContent-Encoding: " + coding + "\r\n\r\n" + body),
+				Header: warc.Header{{Name: warc.HeaderType, Value: "response"}, {Name: warc.HeaderTargetURI, Value: "http://a/"}}}
+			Equal(t, coding, string(Must(io.ReadAll(Must(Must(httpmsg.Options{Codecs: codecs.All()}.New(rec, nil)).Decoded())))), text)
+			_, err := io.ReadAll(Must(Must(httpmsg.Options{Codecs: codecs.All(), MaxDecoded: limit}.New(rec, nil)).Decoded()))
+			Equal(t, coding+" limit", errors.Is(err, warc.ErrTooLarge), limit > 0)
+		}
+	}
+}

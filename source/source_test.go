@@ -1,0 +1,99 @@
+package source_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	. "github.com/go-filesystems/warc/internal/warctest"
+	"github.com/go-filesystems/warc/source"
+)
+
+func uris(t *testing.T, files ...*source.File) (found []string, _ error) {
+	err := (&source.Source{Files: files}).Each(t.Context(), func(rec *source.Record) error {
+		found = append(found, rec.TargetURI())
+		return nil
+	})
+	return found, err
+}
+
+func TestEveryFormatFromEveryPlace(t *testing.T) {
+	big := Noise(rand.New(rand.NewPCG(1, 1)), 2<<20)
+	warc := []string{Resource("dns:a", big), Resource("dns:b", "b"), Resource("dns:c", "c"), Resource("dns:d", "d")}
+	arc := []string{ARCRecord("dns:a", big), ARCRecord("dns:b", "b"), ARCRecord("dns:c", "c"), ARCRecord("dns:d", "d")}
+	for _, records := range [][]string{warc, arc} {
+		for _, store := range []func(...string) string{Gzip, func(s ...string) string { return strings.Join(s, "") }} {
+			contents := store(records...)
+			var requests atomic.Int32
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				requests.Add(1)
+				if r.URL.Path == "/no-ranges" {
+					r.Header.Del("Range")
+				}
+				http.ServeContent(w, r, "", time.Time{}, strings.NewReader(contents))
+			}))
+			t.Cleanup(server.Close)
+			all, second := []string{"dns:a", "dns:b", "dns:c", "dns:d"}, int64(len(store(records[0])))
+			for _, f := range []*source.File{{Name: WriteFile(t, t.TempDir(), "misnamed.zip", contents)}, {Name: server.URL},
+				{Name: "pipe", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(contents)), nil }}} {
+				Equal(t, "whole", Must(uris(t, f)), all)
+				requests.Store(0)
+				Equal(t, "one record", Must(uris(t, f.Part(source.Range{Offset: second}))), all[1:2])
+				Equal(t, "a range", Must(uris(t, f.Part(source.Range{Offset: second, Length: int64(len(store(records[1:3]...)))}))), all[1:3])
+				Equal(t, "a request for each", requests.Load() == 2, f.Name == server.URL)
+				_, err := uris(t, f.Part(source.Range{Offset: 1 << 40}))
+				Equal(t, "past the end", err != nil, true)
+			}
+			Equal(t, "server without ranges", Must(uris(t, &source.File{Name: server.URL + "/no-ranges"})), all)
+		}
+	}
+}
+
+func TestFailuresNameTheFile(t *testing.T) {
+	good := &source.File{Name: WriteFile(t, t.TempDir(), "a", Resource("dns:a", ""))}
+	_, err := uris(t, &source.File{Name: "nowhere"}, good)
+	Equal(t, "missing", []bool{errors.Is(err, fs.ErrNotExist), strings.HasPrefix(err.Error(), "nowhere: ")}, []bool{true, true})
+
+	failures, stop := 0, errors.New("the job's own")
+	src := source.Source{Files: []*source.File{{Name: "nowhere"}, good, good}, OnFailure: func(*source.Error) { failures++ }}
+	Equal(t, "going on", []any{src.Each(t.Context(), func(*source.Record) error { return stop }), failures}, []any{stop, 1})
+}
+
+func TestInterruptingAStalledPipe(t *testing.T) {
+	r, w := io.Pipe()
+	defer func() { _ = w.Close() }()
+	go func() { _, _ = io.WriteString(w, Resource("dns:a", "")) }()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	src := source.Source{Files: []*source.File{{Open: func() (io.ReadCloser, error) { return r, nil }}}}
+	Equal(t, "error", src.Each(ctx, func(*source.Record) error { time.AfterFunc(time.Millisecond, cancel); return nil }), context.Canceled)
+}
+
+func TestWithin(t *testing.T) {
+	for name, want := range map[string]string{
+		"a/b c.warc": "a/b%20c.warc", "/etc/passwd": "passwd", `C:\crawls\a.warc`: "a.warc", "http://other/a.warc": "a.warc", "//other/a.warc": "a.warc",
+		"a?b#c": "a%3Fb%23c", "%2e%2e/x": "%252e%252e/x", "../a": "", "a/../../b": "", `..\a`: "", "/": "", "/..": "",
+	} {
+		got, err := source.Within("https://host/base/?token=1", name)
+		if (err != nil) != (want == "") || err == nil && got != "https://host/base/"+want+"?token=1" {
+			t.Errorf("%s: %s, %v", name, got, err)
+		}
+	}
+}
+
+func TestExpand(t *testing.T) {
+	dir := t.TempDir()
+	for name, contents := range map[string]string{"a.bin": Gzip(Resource("a:b", "")), "b.warc.gz": "broken", "c.txt": "notes", ".d.warc": ""} {
+		WriteFile(t, dir, name, contents)
+	}
+	Equal(t, "names", Must(source.Expand(t.Context(), []string{"-", dir})), []string{"-", filepath.Join(dir, "a.bin"), filepath.Join(dir, "b.warc.gz")})
+}
