@@ -3,7 +3,6 @@
 package arc
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -166,4 +165,4 @@ func (r *Reader) damage(p *piece, err error) error {
 type flaw string
 
 func (f flaw) Error() string        { return string(f) }
-func (f flaw) Is(target error) bool { return errors.Is(warc.ErrSyntax, target) }
+func (f flaw) Is(target error) bool { return target == warc.ErrSyntax }

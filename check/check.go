@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-filesystems/warc"
@@ -133,9 +134,9 @@ func (c *checker) flaw(err error) {
 		e = &warc.Error{Err: err}
 	}
 	rule := unreadable
-	switch {
-	case deviations[e.Deviation] != nil:
-		rule = deviations[e.Deviation]
+	switch i := slices.IndexFunc(deviations, func(r *Rule) bool { return r.Name == string(e.Deviation) }); {
+	case i >= 0:
+		rule = deviations[i]
 	case errors.Is(e, warc.ErrCorrupt):
 		rule = compression
 	case errors.Is(e, warc.ErrSyntax), errors.Is(e, warc.ErrTooLarge):

@@ -46,18 +46,20 @@ var (
 	compression  = rule("compression", Error, "RFC 1952", "a member cannot be decoded, or fails its checksum")
 	sharedMember = rule("record-per-member", Warning, "D.2", "a compressed member does not hold exactly one record")
 
-	deviations = map[warc.Deviation]*Rule{}
-	_          = deviation(warc.OldVersion, Warning, "4", "the version is 0.17 or 0.18")
-	_          = deviation(warc.OddTrailer, Warning, "4", "too few or too many line ends follow a block")
-	_          = deviation(warc.Padding, Warning, "4", "NULs or blank lines stand between records")
-	_          = deviation(warc.LineEnding, Error, "4", "a header line does not end in CRLF")
-	_          = deviation(warc.BrokenLine, Error, "4", "a value holds a raw line break")
-	_          = deviation(warc.OddRecordID, Error, "5.2", "WARC-Record-ID is missing or has no angle brackets")
-	_          = deviation(warc.MissingLength, Error, "5.3", "Content-Length is missing")
-	_          = deviation(warc.OddDate, Error, "5.4", "WARC-Date is not a UTC timestamp")
-	_          = deviation(arc.ShortLength, Warning, "ARC", "a capture is longer than its length says")
-	_          = deviation(arc.Truncated, Warning, "ARC", "a capture is shorter than its length says")
-	_          = deviation(arc.BadDate, Warning, "ARC", "a date does not exist")
+	// These have the names of the deviations that they report.
+	deviations = []*Rule{
+		rule(warc.OldVersion, Warning, "4", "the version is 0.17 or 0.18"),
+		rule(warc.OddTrailer, Warning, "4", "too few or too many line ends follow a block"),
+		rule(warc.Padding, Warning, "4", "NULs or blank lines stand between records"),
+		rule(warc.LineEnding, Error, "4", "a header line does not end in CRLF"),
+		rule(warc.BrokenLine, Error, "4", "a value holds a raw line break"),
+		rule(warc.OddRecordID, Error, "5.2", "WARC-Record-ID is missing or has no angle brackets"),
+		rule(warc.MissingLength, Error, "5.3", "Content-Length is missing"),
+		rule(warc.OddDate, Error, "5.4", "WARC-Date is not a UTC timestamp"),
+		rule(arc.ShortLength, Warning, "ARC", "a capture is longer than its length says"),
+		rule(arc.Truncated, Warning, "ARC", "a capture is shorter than its length says"),
+		rule(arc.BadDate, Warning, "ARC", "a date does not exist"),
+	}
 
 	unknownType    = rule("unknown-type", Warning, "5.5", "WARC-Type is not one of the standard's")
 	fieldMissing   = rule("field-missing", Error, "5", "a field that this type of record must have is absent")
@@ -81,8 +83,3 @@ var (
 	httpCoding = rule("http-coding", Warning, "RFC 9112, 6.1", "an HTTP header names a coding that the body does not have")
 	httpBroken = rule("http-message", Warning, "RFC 9112", "the HTTP header is too large, or the chunks are cut or broken")
 )
-
-func deviation(d warc.Deviation, severity Severity, section, summary string) *Rule {
-	deviations[d] = rule(d, severity, section, summary)
-	return deviations[d]
-}

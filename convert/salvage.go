@@ -116,12 +116,12 @@ func (r *repairer) saveRecord(e *warc.Error) (saved bool, _ error) {
 	matches, checked := matchesDigest(rec, io.NewSectionReader(all, start, size))
 	if !matches && (err != nil || checked && !verified) {
 		r.mends = nil
-		return false, nil
+		return false, nil //nolint:nilerr // the caller reports the range as lost
 	}
 	if !matches && !verified && !rec.Header.Has(warc.HeaderTruncated) {
 		rec.Header.Add(warc.HeaderTruncated, "unspecified")
 	}
-	r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf("Content-Length is %.40q, but the block has %d bytes", declared, size)}) //nolint:staticcheck // a field's name
+	r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf("Content-Length is %.40q, but the block has %d bytes", declared, size)})
 	return true, r.write(rec, nil, io.NewSectionReader(all, start, size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
 }
 

@@ -70,7 +70,7 @@ func readBody(dst *spool.Buffer, body io.Reader, limit int64) (truncated string,
 		case timeout != nil && timeout.Timeout():
 			return "time", nil
 		case err != nil:
-			return "disconnect", nil
+			return "disconnect", nil //nolint:nilerr // what arrived is worth recording
 		}
 	}
 }

@@ -112,7 +112,7 @@ func TestFailures(t *testing.T) {
 	}{
 		"no ranges": {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, contents) }, want: remote.ErrNoRanges},
 		"missing":   {handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }, want: fs.ErrNotExist},
-		"down":      {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }, says: "503 Service Unavailable (attempt 3)"},
+		"down":      {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, says: "503 Service Unavailable (attempt 3)"},
 		"silent":    {handle: func(_ int32, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, says: "no data for"},
 		"changed": {want: remote.ErrChanged, handle: func(n int32, w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("ETag", fmt.Sprintf(`"%d"`, n))

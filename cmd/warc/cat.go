@@ -103,9 +103,10 @@ func (c *catter) pass(rec *source.Record, r io.Reader) error {
 	if _, err := c.held.WriteTo(c.w); err != nil {
 		return err
 	}
-	if err == nil {
+	switch err {
+	case nil:
 		_, err = io.Copy(c.w, r)
-	} else if err == io.EOF {
+	case io.EOF:
 		return nil
 	}
 	return err

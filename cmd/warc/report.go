@@ -71,7 +71,7 @@ func (r *reporter) fail(err error) {
 	if r.failed = true; err == errReported {
 		return
 	}
-	text := strings.NewReplacer("warc: ", "", " (Options.Lenient reads this)", "", io.ErrUnexpectedEOF.Error(), "the file is cut short").Replace(err.Error())
+	text := strings.NewReplacer(" (Options.Lenient reads this)", "", ": unexpected EOF", ": the file is cut short").Replace(strings.TrimPrefix(err.Error(), "warc: "))
 	if e, ok := errors.AsType[*source.Error](err); ok && e.File.Ranges != nil {
 		if at, ok := errors.AsType[*warc.Error](err); ok { // after seeking, the ordinal is not known
 			text = strings.Replace(text, fmt.Sprintf("record %d at", at.Ordinal), "record at", 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,7 +137,7 @@ func timestamp(rec *warc.Record) string {
 
 func newRequest(rec *source.Record) (*request, error) {
 	m, err := rec.HTTP()
-	if err != nil || m.Method != "POST" && m.Method != "PUT" {
+	if err != nil || m.Method != http.MethodPost && m.Method != http.MethodPut {
 		return nil, err
 	}
 	length, err := strconv.ParseInt(m.Header.Get("Content-Length"), 10, 64)

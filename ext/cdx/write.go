@@ -35,9 +35,14 @@ type Options struct {
 // Write writes the sorted index of src to w, once all of src has been read.
 // Files that are indexes already are merged in. A Domain index is in file order.
 func (o Options) Write(ctx context.Context, src *source.Source, w io.Writer) error {
+	return o.Sort(ctx, w, func(emit func([]byte) error) error { return o.Lines(ctx, src, emit) })
+}
+
+// Sort writes the lines that produce emits, sorted as in an index and without repeats.
+func (o Options) Sort(ctx context.Context, w io.Writer, produce func(emit func(line []byte) error) error) error {
 	lines := &sorter{limit: cmp.Or(o.Memory, 96<<20), keepOrder: o.Format == Domain}
 	defer lines.close()
-	if err := o.Lines(ctx, src, lines.add); err != nil {
+	if err := produce(lines.add); err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(w, 64<<10)

@@ -24,9 +24,11 @@ const maxWindow = 16 << 20
 func All() warc.Codecs {
 	return warc.Codecs{
 		"zstd": newZstdReader,
-		"br":   func([]byte) (warc.Decompressor, error) { return brotli.NewReader(nil), nil },
+		"br":   newBrotliReader,
 	}
 }
+
+func newBrotliReader([]byte) (warc.Decompressor, error) { return brotli.NewReader(nil), nil }
 
 // isTrained tells a dictionary from "zstd --train" from one that is plain content.
 func isTrained(dictionary []byte) bool {
