@@ -16,6 +16,9 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
+// ErrEmpty is the error of a job that has nothing to write.
+var ErrEmpty = errors.New("there is no record to write, and an archive must have one")
+
 // Options holds the settings of a job. The zero value writes one plain file.
 type Options struct {
 	Packer Packer
@@ -73,7 +76,7 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 		err = o.Approve()
 	}
 	if err == nil && c.records == 0 {
-		err = errors.New("there is no record to write, and an archive must have one")
+		err = ErrEmpty
 	}
 	if err == nil {
 		err = c.pipeline.flush()

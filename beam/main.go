@@ -1,0 +1,90 @@
+// Command beam converts, checks or indexes a collection of archives on Apache Beam.
+//
+//	beam convert|check|index --input GLOB | --files-from LIST [--base B] --output DIR [--runner R]
+//
+// It only distributes work: the packages that do it are those of the warc command.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+	"github.com/dustin/go-humanize"
+)
+
+var (
+	glob      = flag.String("input", "", "a pattern for the inputs, such as s3://bucket/old/*.arc.gz")
+	list      = flag.String("files-from", "", "a plain or gzip file with an input on each line")
+	base      = flag.String("base", "", "the folder to which the names in the list, and in the index, are relative")
+	output    = flag.String("output", "", "the folder for the results: local, s3:// or gs://")
+	maxSize   = flag.String("max-size", "1GB", "the size of the inputs of one WARC, and of one index shard")
+	post      = flag.Bool("post", false, "index: add POST and PUT requests to the keys")
+	keepHeads = flag.Bool("keep-http-headers", false, "convert: leave the HTTP headers in Common Crawl's ARCs as they are")
+	verbose   = flag.Bool("verbose", false, "show Beam's own log")
+)
+
+// settings are what a worker needs to know of a run.
+type settings struct {
+	Job, Output, Base string
+	MaxSize           int64
+	Post, KeepHeaders bool
+}
+
+func main() {
+	var s settings
+	args := os.Args[1:]
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") { // a worker is started without a job
+		s.Job, args = args[0], args[1:]
+	}
+	_ = flag.CommandLine.Parse(args) // it exits on an error
+	beam.Init()
+	if !*verbose {
+		log.SetupLogging("error", "text")
+	}
+
+	size, err := humanize.ParseBytes(*maxSize)
+	if jobs[s.Job] == nil || *output == "" || (*glob == "") == (*list == "") || flag.NArg() > 0 || err != nil || int64(size) <= 0 {
+		fmt.Fprintln(os.Stderr, "usage: beam convert|check|index (--input 'GLOB' | --files-from LIST) --output DIR [--base B] [--max-size 1GB] [--runner R]")
+		os.Exit(2)
+	}
+	s.Output, s.Base, s.MaxSize, s.Post, s.KeepHeaders = *output, *base, int64(size), *post, *keepHeads
+	if err := drive(context.Background(), s); err != nil {
+		fmt.Fprintln(os.Stderr, "beam:", err)
+		os.Exit(1)
+	}
+}
+
+func drive(ctx context.Context, s settings) error {
+	inputs, err := listInputs(ctx, *glob, *list, s.Base)
+	if err != nil {
+		return err
+	}
+	if s.Job == "index" {
+		if _, err := s.indexOptions().Names(filesOf(ctx, inputs...)); err != nil {
+			return errors.Join(err, errors.New("--base names the files by their paths under it"))
+		}
+	}
+	p, err := makePlan(ctx, s, inputs)
+	if err != nil {
+		return err
+	}
+	if err := runTasks(ctx, s, p); err != nil {
+		return err
+	}
+	switch s.Job {
+	case "check":
+		err = gatherFindings(ctx, s, p)
+	case "index":
+		err = writeShards(ctx, s, p)
+	}
+	if err != nil {
+		return err
+	}
+	return report(ctx, s, p)
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"io"
+	"os"
+
+	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/go-filesystems/warc"
+)
+
+// children each run in a process of their own, so that nothing is cached between runs.
+var children = map[string]func(path string) error{
+	"build":   build,
+	"headers": each(func(r *warc.Reader) error { _, err := r.NextHeader(); return err }),
+	"next":    each(func(r *warc.Reader) error { _, err := r.Next(); return err }),
+	"stream": each(func(r *warc.Reader) error {
+		if _, err := r.NextHeader(); err != nil {
+			return err
+		}
+		return drain(r)
+	}),
+	"open": func(path string) error {
+		_, err := warc.Open(must(os.Open(path)), -1)
+		return err
+	},
+	// gowarc at its fastest: no validation, and no parsing of the block.
+	"gowarc": func(path string) error {
+		for rec, err := range must(gowarc.NewWarcFileReader(path, 0, gowarc.WithNoValidation())).Records() {
+			if err == nil {
+				err = drain(must(rec.WarcRecord.Block().RawBytes()))
+			}
+			if err != nil {
+				return err
+			}
+			must(0, rec.Close())
+		}
+		return nil
+	},
+}
+
+var buffer = make([]byte, 64<<10)
+
+// drain copies every byte out through Read, where io.Copy would find a shortcut.
+func drain(r io.Reader) error {
+	_, err := io.CopyBuffer(struct{ io.Writer }{io.Discard}, struct{ io.Reader }{r}, buffer)
+	return err
+}
+
+func each(step func(*warc.Reader) error) func(string) error {
+	return func(path string) error {
+		for r := must(warc.NewReader(must(os.Open(path)))); ; {
+			if err := step(r); err == io.EOF {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+}
