@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/httpmsg"
 )
 
 func ExampleReader_All() {
@@ -56,6 +57,28 @@ func ExampleOptions() {
 	// Output:
 	// lost bytes 0 to 4
 	// warcinfo <nil>
+}
+
+func Example_payload() {
+	f, err := warc.Open(strings.NewReader(warcio), -1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	rec, err := f.Record("00001-response-one.html")
+	if err != nil {
+		log.Fatal(err)
+	}
+	m, err := httpmsg.New(rec, nil) // after NextHeader, pass the Reader instead of nil
+	if err != nil {
+		log.Fatal(err)
+	}
+	body, err := m.Decoded()
+	if err != nil {
+		log.Fatal(err)
+	}
+	n, err := io.Copy(io.Discard, body)
+	fmt.Println(m.Status, m.MediaType(), n, err)
+	// Output: 200 text/html 58 <nil>
 }
 
 func ExampleWriter() {

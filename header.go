@@ -33,11 +33,12 @@ const (
 // A Field is one line of a header.
 type Field struct{ Name, Value string }
 
-// is compares names as the standard does, without regard to ASCII case.
-func (f Field) is(name string) bool {
-	// Most names start alike, so the last letter is the quickest way to tell them apart.
-	n := len(name)
-	return len(f.Name) == n && (n == 0 || f.Name[n-1]|0x20 == name[n-1]|0x20 && (f.Name == name || strings.EqualFold(f.Name, name)))
+// is compares names as the standard does, without regard to case.
+func (f *Field) is(name string) bool { return len(f.Name) == len(name) && equalFold(f.Name, name) }
+
+// equalFold takes names of one length. Most start alike, so it looks at their ends first.
+func equalFold(a, b string) bool {
+	return a == b || a[len(a)-1]|0x20 == b[len(b)-1]|0x20 && strings.EqualFold(a, b)
 }
 
 // A Header holds fields in file order, with repeats and spelling kept.
@@ -64,9 +65,9 @@ func (h Header) Get(name string) string {
 // Values returns every value of the named field.
 func (h Header) Values(name string) []string {
 	var values []string
-	for _, f := range h {
-		if f.is(name) {
-			values = append(values, f.Value)
+	for i := range h {
+		if h[i].is(name) {
+			values = append(values, h[i].Value)
 		}
 	}
 	return values

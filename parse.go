@@ -2,6 +2,7 @@ package warc
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -104,9 +105,10 @@ func endsInVersion(text string) bool {
 // It returns Content-Length, or -1 if there is none.
 func checkFields(h Header, deviate judge) (size int64, err error) {
 	size = -1
-	versionSeen, identifiers := false, 0
-	for _, f := range h {
-		switch {
+	var typ, date, id string
+	identifiers := 0
+	for i := len(h) - 1; i >= 0; i-- { // backwards, so that the first of a repeated field counts
+		switch f := &h[i]; {
 		case f.is(HeaderContentLength):
 			n, err := strconv.ParseUint(f.Value, 10, 63)
 			if err != nil {
@@ -115,19 +117,19 @@ func checkFields(h Header, deviate judge) (size int64, err error) {
 				return 0, syntaxf("Content-Length is repeated")
 			}
 			size = int64(n)
-		case f.is(HeaderType), f.is(HeaderRecordID), f.is(HeaderDate):
-			identifiers++
+		case f.is(HeaderType):
+			typ, identifiers = f.Value, identifiers+1
+		case f.is(HeaderDate):
+			date, identifiers = f.Value, identifiers+1
+		case f.is(HeaderRecordID):
+			id, identifiers = f.Value, identifiers+1
 		}
 	}
-	for i := 0; identifiers > 3 && i < len(h) && !versionSeen; i++ {
-		versionSeen = endsInVersion(h[i].Value)
-	}
 
-	date, id := h.Get(HeaderDate), h.Get(HeaderRecordID)
 	switch {
-	case versionSeen:
+	case identifiers > 3 && slices.ContainsFunc(h, func(f Field) bool { return endsInVersion(f.Value) }):
 		return 0, syntaxf("header is cut short, and another record starts inside it")
-	case h.Get(HeaderType) == "":
+	case typ == "":
 		return 0, syntaxf("WARC-Type is missing")
 	case date == "":
 		return 0, syntaxf("WARC-Date is missing")
@@ -171,6 +173,9 @@ var tokenBytes = func() (set [256]bool) {
 }()
 
 func tokenLength(s string) (n int) {
+	if strings.HasPrefix(s, "WARC-") {
+		n = len("WARC-")
+	}
 	for n < len(s) && tokenBytes[s[n]] {
 		n++
 	}

@@ -7,7 +7,6 @@
 package warc
 
 import (
-	"strings"
 	"time"
 
 	"github.com/go-filesystems/warc/internal/stream"
@@ -41,9 +40,10 @@ type Record struct {
 // Type returns WARC-Type. The standard's types come in lower case, however they were written.
 func (r *Record) Type() string {
 	typ := r.Header.Get(HeaderType)
-	switch lower := strings.ToLower(typ); lower {
-	case TypeWarcinfo, TypeResponse, TypeResource, TypeRequest, TypeMetadata, TypeRevisit, TypeConversion, TypeContinuation:
-		return lower
+	for _, known := range [...]string{TypeResponse, TypeRequest, TypeMetadata, TypeResource, TypeRevisit, TypeWarcinfo, TypeConversion, TypeContinuation} {
+		if len(typ) == len(known) && equalFold(typ, known) {
+			return known
+		}
 	}
 	return typ
 }

@@ -169,7 +169,7 @@ func (m *Message) parse(head string, start int) {
 			line, _, _ := strings.Cut(fields[end:], "\n")
 			end = min(end+len(line)+1, len(fields))
 		}
-		line := strings.TrimRight(fields[:end], "\r\n")
+		line := trim(fields[:end])
 		if fields = fields[end:]; line == "" {
 			continue
 		}
@@ -180,8 +180,20 @@ func (m *Message) parse(head string, start int) {
 		if !ok {
 			name, value = "", line
 		}
-		m.Header.Add(strings.Trim(name, " \t"), strings.Trim(value, " \t"))
+		m.Header.Add(trim(name), trim(value))
 	}
+}
+
+// trim is strings.TrimSpace for ASCII alone, which leaves the bytes of other encodings as they are.
+func trim(s string) string {
+	isSpace := func(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+	for s != "" && isSpace(s[0]) {
+		s = s[1:]
+	}
+	for s != "" && isSpace(s[len(s)-1]) {
+		s = s[:len(s)-1]
+	}
+	return s
 }
 
 // MediaType returns the type of the payload as written, without parameters.

@@ -153,14 +153,21 @@ func (in *input) load() {
 		in.addPage()
 	}
 	p := &in.pages[len(in.pages)-1]
-	n, err := io.ReadAtLeast(in.r, p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))], 1)
-	p.data = p.data[:len(p.data)+n]
-	in.end += int64(n)
+	p.data = p.data[:len(p.data)+in.read(p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))])]
 	in.step = min(2*in.step, pageSize)
-	if err != nil && err != io.EOF {
-		err = sourceError{err}
+}
+
+func (in *input) read(p []byte) (n int) {
+	var err error
+	for tries := 0; n == 0 && err == nil; tries++ {
+		if n, err = in.r.Read(p); tries == 100 {
+			err = io.ErrNoProgress
+		}
 	}
-	in.err = err
+	if in.end, in.err = in.end+int64(n), err; err != nil && err != io.EOF {
+		in.err = sourceError{err}
+	}
+	return n
 }
 
 func (in *input) addPage() {
