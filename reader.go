@@ -115,10 +115,6 @@ func (r *Reader) RawHeader() []byte { return r.head }
 // Read reads the current block. It returns io.EOF only once the record has
 // passed the checks of Finish.
 func (r *Reader) Read(p []byte) (int, error) {
-	if n := r.s.ReadDirect(p[:min(int64(len(p)), r.left)]); n > 0 {
-		r.left -= int64(n)
-		return n, nil
-	}
 	b, err := r.buffered()
 	n := copy(p, b)
 	r.advance(n)

@@ -20,6 +20,13 @@ var children = map[string]func(path string) error{
 		}
 		return drain(r)
 	}),
+	"copy": each(func(r *warc.Reader) error {
+		_, err := r.NextHeader()
+		if err == nil {
+			_, err = io.Copy(io.Discard, r)
+		}
+		return err
+	}),
 	"open": func(path string) error {
 		_, err := warc.Open(must(os.Open(path)), -1)
 		return err

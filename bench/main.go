@@ -38,6 +38,7 @@ var rows = []*row{
 	{name: "warc check", command: "WARC check {}.warc.gz"},
 	{name: "warc index", command: "WARC index {}.warc.gz"},
 	{name: "plain: Read", command: "SELF -child stream {}.warc"},
+	{name: "plain: io.Copy", command: "SELF -child copy {}.warc"},
 	{name: "plain: gowarc", command: "SELF -child gowarc {}.warc"},
 	{name: "libdeflate-gzip -6", command: "libdeflate-gzip -6 -c {}.warc"},
 	{name: "warc convert", command: "WARC convert --force {}.warc -o {}.out.warc.gz"},

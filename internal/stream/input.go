@@ -9,7 +9,7 @@ import (
 
 const (
 	pageSize  = 256 << 10
-	firstPage = 28 << 10
+	plainPage = 1 << 20 // where system calls are much of the work
 	firstRead = 4 << 10 // reads double from here, so that one record costs one small read
 
 	// History is how far back in a pipe's stored bytes a Mark stays good.
@@ -36,6 +36,7 @@ type input struct {
 	end    int64     // where the next read lands
 	err    error     // waiting at end
 	step   int       // size of the next read
+	limit  int       // that it grows to
 	free   [][]byte
 
 	cursor int64 // the last offset asked for
@@ -44,7 +45,7 @@ type input struct {
 }
 
 func newInput(r io.Reader) *input {
-	in := &input{r: r, step: firstRead, shared: math.MaxInt64}
+	in := &input{r: r, step: firstRead, limit: pageSize, shared: math.MaxInt64}
 	if s, ok := r.(io.Seeker); ok {
 		// An *os.File has the method even when it is a pipe.
 		if offset, err := s.Seek(0, io.SeekCurrent); err == nil {
@@ -154,7 +155,7 @@ func (in *input) load() {
 	}
 	p := &in.pages[len(in.pages)-1]
 	p.data = p.data[:len(p.data)+in.read(p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))])]
-	in.step = min(2*in.step, pageSize)
+	in.step = min(2*in.step, in.limit)
 }
 
 func (in *input) read(p []byte) (n int) {
@@ -171,7 +172,7 @@ func (in *input) read(p []byte) (n int) {
 }
 
 func (in *input) addPage() {
-	keep := in.cursor - firstRead
+	keep := in.cursor
 	if in.seeker == nil {
 		keep = min(keep, max(in.marked, in.cursor-History))
 	}
@@ -180,12 +181,8 @@ func (in *input) addPage() {
 	if n := len(in.free); n > 0 {
 		data, in.free = in.free[n-1], in.free[:n-1]
 	}
-	switch {
-	case cap(data) > 0 && cap(data) >= in.step:
-	case in.step == firstRead:
-		data = make([]byte, 0, firstPage)
-	default:
-		data = make([]byte, 0, pageSize)
+	if cap(data) < in.step {
+		data = make([]byte, 0, min(7*in.step, in.limit)) // room for three reads
 	}
 	in.pages = append(in.pages, page{in.end, data})
 }
