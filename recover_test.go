@@ -58,6 +58,14 @@ func TestRecovery(t *testing.T) {
 	Equal(t, "strict", read(strictly, pipe(a+"\x00"+b+strings.Replace(a, "1.1", "0.17", 1)+c)).blocks(), []string{"a", "b", "c"})
 }
 
+func TestLongStretchOfGarbage(t *testing.T) {
+	a := Record("resource", "a")
+	for _, garbage := range []string{"X: y\r\n", "WARC/1.0\r\n", "\x1f\x8b\x08\x08"} {
+		archive := a + "WARC/1.1\r\n" + strings.Repeat(garbage, 500_000) + "\r\n\r\n" + a
+		Equal(t, garbage, read(recovering, strings.NewReader(archive)).blocks(), []string{"a", "a"})
+	}
+}
+
 func TestManyWrongLengthsStayLinear(t *testing.T) {
 	var parts []string
 	for range 2000 {

@@ -32,7 +32,7 @@ func redact(path string) string { return (&source.File{Name: path}).String() }
 func (o *outcome) source(ctx context.Context) *source.Source {
 	fail := func(err error) { o.Failure = cmp.Or(o.Failure, err.Error()) }
 	return &source.Source{
-		Files: filesOf(ctx, o.Input), Options: warc.Options{Lenient: true, Codecs: codecs.All()},
+		Files: filesOf(ctx, o.Input), Options: warc.Options{Lenient: true, Codecs: codecs.All(), Workers: 1}, // files run side by side
 		OnDamage:   func(f *source.File, e *warc.Error) { fail(&source.Error{File: f, Err: e}) },
 		OnFailure:  func(e *source.Error) { fail(e) },
 		OnProgress: func(_ *source.File, offset int64) { o.Bytes = max(o.Bytes, offset) },

@@ -18,7 +18,7 @@ import (
 func init() {
 	register.DoFn3x1[context.Context, []byte, func(run), error](&readRuns{})
 	register.DoFn3x1[context.Context, run, func(int, []byte), error](&splitRun{})
-	register.DoFn3x1[context.Context, int, func(*[]byte) bool, error](&sortShard{})
+	register.DoFn3x2[context.Context, int, func(*[]byte) bool, int, error](&sortShard{})
 	register.Emitter1[run]()
 	register.Emitter2[int, []byte]()
 	register.Iter1[[]byte]()
@@ -90,7 +90,7 @@ func writeShards(ctx context.Context, s settings, p *plan) error {
 
 	pipeline, root := beam.NewPipelineWithRoot()
 	blocks := beam.ParDo(root, &splitRun{s, shards}, beam.Reshuffle(root, beam.ParDo(root, &readRuns{s}, beam.Impulse(root))))
-	beam.ParDo0(root, &sortShard{s, shards}, beam.GroupByKey(root, blocks))
+	drain(root, beam.ParDo(root, &sortShard{s, shards}, beam.GroupByKey(root, blocks)))
 	return beamx.Run(ctx, pipeline)
 }
 
@@ -140,11 +140,11 @@ type sortShard struct {
 	Shards   []shard
 }
 
-func (f *sortShard) ProcessElement(ctx context.Context, i int, next func(*[]byte) bool) error {
+func (f *sortShard) ProcessElement(ctx context.Context, i int, next func(*[]byte) bool) (int, error) {
 	busy <- struct{}{}
 	defer func() { <-busy }()
 	s := f.Settings
-	return s.put(ctx, join(s.Output, f.Shards[i].Name), func(w io.Writer) error {
+	return i, s.put(ctx, join(s.Output, f.Shards[i].Name), func(w io.Writer) error {
 		return s.indexOptions().Sort(ctx, w, func(emit func([]byte) error) error {
 			for block := []byte(nil); next(&block); {
 				for line := range bytes.Lines(block) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +14,15 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/x/beamx"
+
+	"github.com/go-filesystems/warc/internal/ordered"
+	"github.com/go-filesystems/warc/internal/spool"
 )
 
 func init() {
 	register.DoFn3x1[context.Context, []byte, func(task), error](&readPlan{})
-	register.DoFn2x1[context.Context, task, error](&doTask{})
+	register.DoFn2x2[context.Context, task, int, error](&doTask{})
+	register.Function1x0(ignore)
 	register.Emitter1[task]()
 }
 
@@ -26,7 +32,7 @@ var counters = map[string]beam.Counter{
 }
 
 // busy bounds a worker's memory, however many bundles its runner starts at once.
-var busy = make(chan struct{}, runtime.GOMAXPROCS(0))
+var busy = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
 
 func runTasks(ctx context.Context, s settings, p *plan) error {
 	if len(p.pending) == 0 {
@@ -34,7 +40,7 @@ func runTasks(ctx context.Context, s settings, p *plan) error {
 	}
 	pipeline, root := beam.NewPipelineWithRoot()
 	tasks := beam.ParDo(root, &readPlan{s}, beam.Impulse(root))
-	beam.ParDo0(root, &doTask{s}, beam.Reshuffle(root, tasks))
+	drain(root, beam.ParDo(root, &doTask{s}, beam.Reshuffle(root, tasks)))
 	result, err := beamx.RunWithMetrics(ctx, pipeline)
 	if err != nil {
 		return err
@@ -48,6 +54,13 @@ func runTasks(ctx context.Context, s settings, p *plan) error {
 	}
 	return p.collect(ctx, s, p.pending)
 }
+
+// drain gives the stage that makes done an output. Prism spins on a whole core while a stage without one runs.
+func drain(root beam.Scope, done beam.PCollection) {
+	beam.ParDo0(root, ignore, beam.Reshuffle(root, done))
+}
+
+func ignore(int) {}
 
 // readPlan keeps a million names out of the pipeline's definition.
 type readPlan struct{ Settings settings }
@@ -65,32 +78,37 @@ type doTask struct{ Settings settings }
 var errNothing = errors.New("no output")
 
 // ProcessElement fails only for faults of the worker or the output, which a runner tries again.
-func (d *doTask) ProcessElement(ctx context.Context, t task) error {
-	busy <- struct{}{}
-	defer func() { <-busy }()
+func (d *doTask) ProcessElement(ctx context.Context, t task) (int, error) {
 	s := d.Settings
 	path := s.state(t.name(".out"))
 	if s.Job == "convert" {
 		path = join(s.Output, warcName(t))
 	}
 	var outcomes []outcome
-	err := s.put(ctx, path, func(w io.Writer) error {
-		out := &countingWriter{w: w}
-		for _, input := range t.Inputs {
-			o := outcome{Input: input, Task: t.Number, Offset: out.n}
-			if err := jobs[s.Job](ctx, s, &o, out); err != nil {
-				return err
+	err := s.put(ctx, path, func(w io.Writer) (err error) {
+		queue, size := ordered.New[*result](cap(busy)), int64(0)
+		for inputs := t.Inputs; len(inputs) > 0 && err == nil || queue.Len() > 0; {
+			if len(inputs) > 0 && err == nil && queue.Len() < 2*cap(busy) {
+				r := &result{outcome: outcome{Input: inputs[0], Task: t.Number}}
+				queue.Push(func() *result { return r.compute(ctx, s) })
+				inputs = inputs[1:]
+				continue
 			}
-			o.Length = out.n - o.Offset
-			outcomes = append(outcomes, o)
+			r := queue.Pop()
+			if err = cmp.Or(err, r.err); err == nil {
+				r.Offset = size
+				r.Length, err = r.output.WriteTo(w)
+				size, outcomes = size+r.Length, append(outcomes, r.outcome)
+			}
+			r.output.Reset()
 		}
-		if out.n == 0 {
+		if err == nil && size == 0 {
 			return errNothing
 		}
-		return nil
+		return err
 	})
 	if err != nil && err != errNothing {
-		return err
+		return 0, err
 	}
 	for _, o := range outcomes {
 		counters["files"].Inc(ctx, 1)
@@ -100,18 +118,22 @@ func (d *doTask) ProcessElement(ctx context.Context, t task) error {
 			counters["failures"].Inc(ctx, 1)
 		}
 	}
-	return putJSON(ctx, s, s.state(t.name(".done")), outcomes...)
+	return t.Number, putJSON(ctx, s, s.state(t.name(".done")), outcomes...)
 }
 
-type countingWriter struct {
-	w io.Writer
-	n int64
+// A result is the work on one input, which waits for its turn in the task's output.
+type result struct {
+	outcome
+	output spool.Buffer
+	err    error
 }
 
-func (c *countingWriter) Write(p []byte) (int, error) {
-	n, err := c.w.Write(p)
-	c.n += int64(n)
-	return n, err
+func (r *result) compute(ctx context.Context, s settings) *result {
+	busy <- struct{}{}
+	defer func() { <-busy }()
+	w := bufio.NewWriterSize(&r.output, 64<<10)
+	r.err = cmp.Or(jobs[s.Job](ctx, s, &r.outcome, w), w.Flush())
+	return r
 }
 
 // eachPart reads the parts of one task's output.

@@ -76,10 +76,11 @@ func newFinding(rule *Rule, message string) Finding {
 
 // An inspection is the work on one record.
 type inspection struct {
-	rec      *warc.Record // nil if there are only findings
-	at       warc.Position
-	block    []byte
-	streamed bool // the block has been checked already
+	rec        *warc.Record // nil if there are only findings
+	at         warc.Position
+	block      []byte
+	headerSize int
+	streamed   bool // the block has been checked already
 
 	id         id
 	references []reference
@@ -102,7 +103,7 @@ func (x *inspection) run(codecs warc.Codecs) {
 	}
 	x.id = newID(x.rec.RecordID())
 	for i, name := range referenceFields {
-		for _, value := range x.rec.Header.Values(name) {
+		for _, value := range slices.Compact(x.rec.Header.Values(name)) {
 			x.references = append(x.references, reference{x.id, newID(value), x.at.Offset, uint8(i)})
 		}
 	}
@@ -157,8 +158,8 @@ func (c *checker) flaw(err error) {
 }
 
 func (c *checker) add(rec *source.Record) (err error) {
-	x := &inspection{rec: rec.Record, at: rec.Position()}
-	if x.streamed = x.at.Size > 2*batchSize; x.streamed {
+	x := &inspection{rec: rec.Record, at: rec.Position(), headerSize: len(rec.RawHeader())}
+	if x.streamed = x.at.Size > batchSize; x.streamed {
 		err = x.checkBlock(rec, c.codecs)
 	} else if x.block, err = rec.Peek(int(x.at.Size)); err == nil {
 		x.block = c.keep(x.block)
@@ -188,7 +189,7 @@ func (c *checker) keep(block []byte) []byte {
 	if n := len(c.free); b.blocks == nil && n > 0 {
 		b.blocks, c.free = c.free[n-1], c.free[:n-1]
 	} else if b.blocks == nil {
-		b.blocks = make([]byte, 0, 3*batchSize)
+		b.blocks = make([]byte, 0, 2*batchSize)
 	}
 	b.blocks = append(b.blocks, block...)
 	b.size += len(block)
@@ -198,11 +199,14 @@ func (c *checker) keep(block []byte) []byte {
 func (c *checker) enqueue(x *inspection) {
 	x.findings, c.flaws = append(c.flaws, x.findings...), nil
 	c.batch.inspections = append(c.batch.inspections, x)
-	if c.batch.size += 1 << 10; x.rec != nil {
-		c.batch.size += len(x.rec.Header) * 32
+	if c.batch.size += 1<<10 + 400*len(x.findings); x.rec != nil {
+		c.batch.size += x.headerSize + 32*len(x.rec.Header)
 	}
-	if c.batch.size >= batchSize {
-		c.submit()
+	if size := c.batch.size; size >= batchSize {
+		// Only a monstrous header makes a batch this large, and one at a time is enough.
+		for c.submit(); size > 4*batchSize && c.queue.Len() > 0; {
+			c.collect()
+		}
 	}
 }
 

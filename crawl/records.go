@@ -20,7 +20,7 @@ import (
 )
 
 // A Record has its ID, date, length and digests filled in. Its Header can
-// still be changed. A block of more than 4 MiB waits in a temporary file
+// still be changed. A block of more than 2 MiB waits in a temporary file
 // instead of Block, until Close.
 type Record struct {
 	warc.Record

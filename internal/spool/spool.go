@@ -7,9 +7,9 @@ import (
 	"os"
 )
 
-const memoryLimit = 4 << 20
+const memoryLimit = 2 << 20
 
-// A Buffer spills to a temporary file past 4 MiB. The zero value is empty.
+// A Buffer spills to a temporary file past 2 MiB. The zero value is empty.
 type Buffer struct {
 	memory []byte
 	file   *os.File
@@ -18,6 +18,9 @@ type Buffer struct {
 
 func (b *Buffer) Write(p []byte) (n int, err error) {
 	if b.file == nil && len(b.memory)+len(p) <= memoryLimit {
+		if need := len(b.memory) + len(p); need > cap(b.memory) { // append would leave five times as much garbage
+			b.memory = append(make([]byte, 0, min(2*need, memoryLimit)), b.memory...)
+		}
 		b.memory = append(b.memory, p...)
 		b.size += int64(len(p))
 		return len(p), nil

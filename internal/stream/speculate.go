@@ -2,9 +2,8 @@ package stream
 
 import (
 	"bytes"
-	"cmp"
 	"math"
-	"slices"
+	"sync"
 
 	"github.com/go-filesystems/warc/internal/inflate"
 	"github.com/go-filesystems/warc/internal/ordered"
@@ -16,6 +15,7 @@ const (
 	minSpan    = 4 << 10
 	maxMisses  = 16      // false magic that a span puts up with
 	missCost   = 8 << 10 // in bytes inflated
+	maxGuesses = 4096
 	maxCredit  = 16 << 20
 )
 
@@ -45,6 +45,7 @@ type span struct {
 	member  gzipMember
 	out     []byte
 	guesses []guess
+	used    int // the guesses before this one have been passed
 	cost    int // bytes searched and inflated
 }
 
@@ -119,7 +120,7 @@ func (s *speculator) push(from, to int64) {
 	if n := len(s.free); n > 0 {
 		t, s.free = s.free[n-1], s.free[:n-1]
 	} else {
-		t = new(span)
+		t = spareSpans.Get().(*span)
 	}
 	t.from, t.to, t.pages = from, to, append(t.pages[:0], s.in.pages...)
 	s.frontier, s.in.shared = to, min(s.in.shared, from)
@@ -127,29 +128,42 @@ func (s *speculator) push(from, to int64) {
 	s.queue.Push(t.run)
 }
 
+// spareSpans saves a job on many files from making its buffers anew for each.
+var spareSpans = sync.Pool{New: func() any { return new(span) }}
+
+// rest gives up the spans that are not in the queue, at the end of the file.
+func (s *speculator) rest() {
+	if s.current != nil {
+		s.free = append(s.free, s.current)
+	}
+	for _, t := range s.free {
+		clear(t.pages[:cap(t.pages)])
+		spareSpans.Put(t)
+	}
+	s.current, s.free = nil, nil
+}
+
 func (s *speculator) find(offset int64) (guess, bool) {
 	if s.current == nil {
 		return guess{}, false
 	}
-	g := s.current.guesses
-	if len(g) > 0 && g[0].offset != offset {
-		i, _ := slices.BinarySearchFunc(g, offset, func(g guess, offset int64) int { return cmp.Compare(g.offset, offset) })
-		g = g[i:]
+	t := s.current
+	for t.used < len(t.guesses) && t.guesses[t.used].offset < offset {
+		t.used++
 	}
-	if len(g) == 0 || g[0].offset != offset {
+	if t.used == len(t.guesses) || t.guesses[t.used].offset != offset {
 		return guess{}, false
 	}
-	s.current.guesses = g[1:]
-	return g[0], true
+	return t.guesses[t.used], true
 }
 
 func (t *span) run() *span {
 	if t.out == nil {
 		t.out = make([]byte, spanOutput)
 	}
-	t.guesses, t.cost = make([]guess, 0, 64), 0
+	t.guesses, t.used, t.cost = t.guesses[:0], 0, 0
 	room := t.out
-	for offset, misses := t.from, 0; misses < maxMisses && t.cost < 2*spanOutput; {
+	for offset, misses := t.from, 0; misses < maxMisses && t.cost < 2*spanOutput && len(t.guesses) < maxGuesses; {
 		if offset = t.findMagic(offset); offset >= t.to {
 			break
 		}

@@ -132,7 +132,7 @@ func (s *Stream) peek(n int, across bool) ([]byte, error) {
 			s.buf, s.rest = s.rest, nil
 		case len(s.rest) > 0:
 			s.detach()
-			more := min(len(s.rest), n-len(s.buf))
+			more := min(len(s.rest), max(n-len(s.buf), 4<<10))
 			s.join = append(s.buf, s.rest[:more]...)
 			s.buf, s.rest = s.join, s.rest[more:]
 		case s.err != nil:
@@ -181,6 +181,9 @@ func (s *Stream) nextMember() error {
 	for offset := s.member.End; ; {
 		b, err := s.in.at(offset)
 		if err != nil {
+			if d, ok := s.dec.(*gzipDecoder); ok && d.ahead != nil {
+				d.ahead.rest()
+			}
 			s.member.End = offset
 			return err
 		}
