@@ -81,6 +81,17 @@ func (l line) time() (time.Time, bool) {
 	return t, err == nil
 }
 
+// Resembles reports whether b, which does not start with a record, still looks like the start of a damaged ARC file.
+func Resembles(b []byte) bool {
+	b, _, _ = bytes.Cut(b, []byte("WARC/")) // a damaged WARC may hold an ARC
+	for line := range bytes.Lines(b) {
+		if Starts(line) || bytes.Contains(line, []byte("filedesc://")) || bytes.HasPrefix(line, []byte("URL IP-address Archive-date")) {
+			return true
+		}
+	}
+	return false
+}
+
 // Starts reports whether b starts with the header line of an ARC record.
 func Starts(b []byte) bool {
 	text, _, whole := bytes.Cut(b[:min(len(b), maxLine)], []byte("\n"))

@@ -25,8 +25,7 @@ const (
 // The filedesc record becomes a warcinfo, an HTTP capture a response, and any
 // other a resource. Positions refer to the ARC file.
 type Reader struct {
-	*spool.Peeker // the current block
-
+	block      *spool.Peeker
 	opts       warc.Options
 	conversion *converter
 	scanner    scanner
@@ -52,7 +51,7 @@ func NewReader(r io.Reader, o warc.Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{Peeker: spool.NewPeeker(nil, nil), opts: o, scanner: scanner{s: s}, at: warc.Position{Ordinal: -1}, date: time.Unix(0, 0)}, nil
+	return &Reader{block: spool.NewPeeker(nil, nil), opts: o, scanner: scanner{s: s}, at: warc.Position{Ordinal: -1}, date: time.Unix(0, 0)}, nil
 }
 
 // NextHeader returns the next record without its block, or io.EOF at the end.
@@ -64,12 +63,21 @@ func (r *Reader) NextHeader() (*warc.Record, error) {
 		return nil, r.err
 	}
 	rec := r.queue[0]
-	r.queue, r.Peeker, r.line = r.queue[1:], rec.block, rec.from.line.text
+	r.queue, r.block, r.line = r.queue[1:], rec.block, rec.from.line.text
 	r.at = rec.from.position(r.at.Ordinal + 1)
 	r.at.Size = rec.size
 	rec.header.Add(warc.HeaderContentLength, fmt.Sprint(rec.size))
 	return &warc.Record{Version: warc.Version11, Header: rec.header}, nil
 }
+
+// Read reads the current block.
+func (r *Reader) Read(p []byte) (int, error) { return r.block.Read(p) }
+
+// WriteTo writes the rest of the block to w.
+func (r *Reader) WriteTo(w io.Writer) (int64, error) { return r.block.WriteTo(w) }
+
+// Peek returns the next n bytes of the block or more, or all that is left of it, without consuming them.
+func (r *Reader) Peek(n int) ([]byte, error) { return r.block.Peek(n) }
 
 // Position tells where the current record is.
 func (r *Reader) Position() warc.Position { return r.at }

@@ -18,6 +18,9 @@ import (
 // ErrForeign is the error for a record that never came from an ARC file.
 var ErrForeign = errors.New("it was not converted from an ARC file (it has no " + HeaderFile + " field), so there is no ARC to restore")
 
+// ErrMissing is matched by the error for a range of an ARC file that no record holds.
+var ErrMissing = errors.New("are missing: no record has that " + HeaderRange)
+
 // A Target receives an ARC file, and is read back to prove it. An *os.File will do.
 type Target interface {
 	io.WriterAt
@@ -202,7 +205,7 @@ func (r *Restorer) Finish() error {
 			continue
 		}
 		if s := f.missing(); s != nil {
-			return fmt.Errorf("%q: bytes %v are missing: no record has that %s", f.Name, *s, HeaderRange)
+			return fmt.Errorf("%q: bytes %v %w", f.Name, *s, ErrMissing)
 		}
 		if err := r.prove(f); err != nil {
 			return err

@@ -7,6 +7,7 @@ package convert
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -115,6 +116,10 @@ type copier struct {
 }
 
 func (c *copier) copy(rec *source.Record) (err error) {
+	if c.pipeline.packer == nil && !rec.Header.Has(warc.HeaderContentLength) {
+		err := fmt.Errorf("%w: without Content-Length, the record cannot be read outside its member", warc.ErrSyntax)
+		return &source.Error{File: rec.File, Err: rec.Locate(err)}
+	}
 	starts := c.captures.Starts(rec)
 	if c.byDomain {
 		if domain := uri.Host(rec.TargetURI()); starts || domain != c.domain {

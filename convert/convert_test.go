@@ -122,6 +122,8 @@ func TestFailureLeavesNoOutput(t *testing.T) {
 	}
 	_, err := opts.ToWARC(t.Context(), piped(archive[:len(archive)-1]), out)
 	Equal(t, "damage", []any{errors.Is(err, io.ErrUnexpectedEOF), len(Files(dir))}, []any{true, 0})
+	_, err = opts.ToWARC(t.Context(), piped(Gzip(strings.Replace(Resource("a:b", "x"), "Content-Length: 1\r\n", "", 1))), out)
+	Equal(t, "a record that needs its member", []any{errors.Is(err, warc.ErrSyntax), len(Files(dir))}, []any{true, 0})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err = opts.ToWARC(ctx, piped(archive), out)
@@ -135,7 +137,7 @@ func TestFailureLeavesNoOutput(t *testing.T) {
 
 func TestARCThereAndBack(t *testing.T) {
 	dir := t.TempDir()
-	one, two := Filedesc+strings.Repeat(ARCRecord("dns:a", "aaaa"), 20), Filedesc+"junk"
+	one, two := Filedesc+strings.Repeat(ARCRecord("dns:a", "aaaa"), 20), "damaged"+Filedesc[9:]+"junk"
 	result := Must(convert.Options{MaxSize: 3000, Verify: true}.ToWARC(t.Context(), piped(one, Gzip(two)), filepath.Join(dir, "w.warc")))
 	Equal(t, "proved", []any{result.Proved, len(result.Files) > 2}, []any{2, true})
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -97,6 +98,9 @@ func isArchive(ctx context.Context, name string) bool {
 
 // Head returns the first decoded bytes of a plain or gzip file that is not a pipe.
 func (f *File) Head(ctx context.Context) ([]byte, error) {
+	if info, err := os.Stat(f.Name); err == nil && !info.Mode().IsRegular() && f.copy == nil {
+		return nil, nil // closing a named pipe would end its writer
+	}
 	h, err := f.Handle(ctx)
 	if err != nil {
 		return nil, err
@@ -113,6 +117,9 @@ func (f *File) Head(ctx context.Context) ([]byte, error) {
 	return head, nil
 }
 
+// ErrIsInput is matched by the error of NotAmong.
+var ErrIsInput = errors.New("is an input, and is never overwritten")
+
 // NotAmong fails if path, which is about to be written, is one of the files.
 func NotAmong(path string, files []*File) error {
 	out, err := os.Stat(path)
@@ -125,7 +132,7 @@ func NotAmong(path string, files []*File) error {
 			in, err = os.Stdin.Stat()
 		}
 		if err == nil && os.SameFile(in, out) {
-			return fmt.Errorf("%s is an input, and is never overwritten", path)
+			return fmt.Errorf("%s %w", path, ErrIsInput)
 		}
 	}
 	return nil

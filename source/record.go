@@ -13,26 +13,32 @@ import (
 
 // reader is what a warc.Reader and an arc.Reader have in common.
 type reader interface {
+	current
+	NextHeader() (*warc.Record, error)
+}
+
+// current is the part of that which a job may use.
+type current interface {
 	io.Reader
 	io.WriterTo
 	Peek(n int) ([]byte, error)
 	Finish() error
 	Position() warc.Position
 	RawHeader() []byte
-	NextHeader() (*warc.Record, error)
 }
 
 // A Record is a header, and a reader of its block with the methods of a
 // warc.Reader: Read, WriteTo, Peek, Finish, Position and RawHeader.
 type Record struct {
 	*warc.Record
-	reader
+	current
 
 	File     *File
 	Sequence int  // counts the records of all the files, selected or not
 	Sought   bool // it was reached by seeking, so its ordinal is not known
 	ARC      bool
 
+	reader  reader
 	walk    *walk
 	stream  *stream.Stream
 	reached int64 // how far the stream had come after the record before
@@ -65,7 +71,7 @@ func (r *Record) open(part *Range) (err error) {
 	}
 	if b, _ := r.stream.Peek(5); !strings.HasPrefix("WARC/", string(b[:min(len(b), 5)])) {
 		b, _ = r.stream.Peek(8 * stream.StartSize)
-		r.ARC = arc.Starts(b)
+		r.ARC = arc.Starts(b) || part == nil && arc.Resembles(b)
 	}
 	switch {
 	case !r.ARC:
@@ -75,6 +81,7 @@ func (r *Record) open(part *Range) (err error) {
 	default:
 		r.reader, err = r.openConversion(opts)
 	}
+	r.current = r.reader
 	return err
 }
 

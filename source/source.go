@@ -175,7 +175,7 @@ func (w *walk) readRange(r *Range) error {
 	defer rec.close()
 	for n := 0; ; n++ {
 		var err error
-		if rec.Record, err = rec.NextHeader(); err == io.EOF && r != nil && n == 0 {
+		if rec.Record, err = rec.reader.NextHeader(); err == io.EOF && r != nil && n == 0 {
 			return &warc.Error{Offset: r.Offset, Err: errors.New("the file has no record there")}
 		} else if err == io.EOF {
 			return nil

@@ -92,7 +92,15 @@ func hintFor(err error) string {
 		return "--force overwrites it"
 	case errors.Is(err, fs.ErrNotExist):
 		return "check the name; those in a list or an index are relative to --base"
-	case errors.Is(err, selection.ErrNotFound):
+	case errors.Is(err, fs.ErrPermission):
+		return "check the permissions of the file and its folder"
+	case errors.Is(err, syscall.ENOSPC):
+		return "free some space where the output goes, and in $TMPDIR"
+	case errors.Is(err, source.ErrIsInput):
+		return "choose another name for the output"
+	case errors.Is(err, arc.ErrMissing):
+		return "give every WARC file that the conversion wrote"
+	case errors.Is(err, selection.ErrNotFound), errors.Is(err, convert.ErrEmpty):
 		return `"warc ls" shows what is there`
 	case errors.Is(err, cdx.ErrSharedMember):
 		return `"warc convert FILE -o NEW.warc.gz" compresses each record on its own`

@@ -89,5 +89,8 @@ func (x Index) scan(ctx context.Context, prefixes []string, do func(Entry) error
 	if stopped != nil {
 		return stopped
 	}
+	if err == nil && first && p.legend == nil {
+		return &source.Error{File: x.File, Err: errors.New("the index is empty")}
+	}
 	return err
 }

@@ -112,6 +112,13 @@ func TestMalformedValues(t *testing.T) {
 	}
 }
 
+func TestUnreadableIndexIsNotAMiss(t *testing.T) {
+	for contents, cause := range map[string]string{" CDX N b\ra)/ 2000\r": "CR alone", "": "empty", "some notes\n": "not a line"} {
+		_, err := selection.Selection{URLs: list("a"), Indexes: list(WriteFile(t, t.TempDir(), "index", contents))}.Apply(t.Context(), new(source.Source))
+		Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), cause), true)
+	}
+}
+
 func TestListsAsEditorsSaveThem(t *testing.T) {
 	utf16 := "\xff\xfea\x00\r\x00\n\x00b\x00 \x00c\x00"
 	for _, contents := range []string{"a\nb c\n", "\ufeffa \r\n\r\n# note\r\n\"b c\"", Gzip("a\nb c"), utf16} {

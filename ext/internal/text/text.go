@@ -37,10 +37,13 @@ func Each(ctx context.Context, f *source.File, do func(number int, line []byte) 
 	lines, number := bufio.NewScanner(Decode(s)), 1
 	lines.Buffer(make([]byte, 64<<10), MaxLine)
 	for ; lines.Scan() && lines.Err() == nil && ctx.Err() == nil; number++ {
-		if line := Trim(lines.Bytes()); len(line) > 0 {
-			if err = do(number, line); err != nil {
-				break
-			}
+		if line := Trim(lines.Bytes()); bytes.IndexByte(line, '\r') >= 0 {
+			err = errors.New("lines must end in LF or CRLF, not in CR alone")
+		} else if len(line) > 0 {
+			err = do(number, line)
+		}
+		if err != nil {
+			break
 		}
 	}
 	switch {
