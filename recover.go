@@ -83,7 +83,13 @@ func (r *Reader) findRecord(e *Error) error {
 	}
 	r.history.badStart = r.history.badStart || r.at.Ordinal == 0 && len(r.head) == 0
 	reached := r.s.Pos()
-	defer func() { r.history.overlong = r.history.overlong || r.s.Pos() < reached }()
+	wasPlain := !r.compressed()
+	defer func() {
+		r.history.overlong = r.history.overlong || r.s.Pos() < reached
+		if wasPlain && r.compressed() && r.history.sounds > 0 {
+			e.Suspect = r.at.Ordinal // what passed for plain was a stored block of a damaged member
+		}
+	}()
 
 	if r.s.Thrifty() && r.s.Rewind(r.start) {
 		// A member that starts with a record most likely holds only that one,

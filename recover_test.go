@@ -54,6 +54,9 @@ func TestRecovery(t *testing.T) {
 			Equal(t, "one member", read(recovering, pipe(Gzip(archive))).blocks(), []string{"a", "b", "c"})
 		}
 	}
+	stored := flip(GzipLevel(0, c), 0) + Gzip(a, b)
+	fsys := Must(recovering.Open(strings.NewReader(stored), -1))
+	Equal(t, "bad magic before a stored block", []any{len(fsys.Names()), string(Must(fsys.ReadFile(fsys.Names()[0])))}, []any{2, "a"})
 	strictly := warc.Options{OnDamage: recovering.OnDamage}
 	Equal(t, "strict", read(strictly, pipe(a+"\x00"+b+strings.Replace(a, "1.1", "0.17", 1)+c)).blocks(), []string{"a", "b", "c"})
 }

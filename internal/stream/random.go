@@ -36,7 +36,7 @@ func NewRandom(s *Stream, r io.ReaderAt, size int64) *Random {
 func (x *Random) Seal() { x.model = x.model.fork(io.NewSectionReader(x.r, 0, x.size)) }
 
 func (x *Random) learn(p Point) {
-	if n := len(x.points); n > 0 && p.Pos < x.points[n-1].Pos+x.spacing {
+	if n := len(x.points); x.model.compression == "" || n > 0 && p.Pos < x.points[n-1].Pos+x.spacing {
 		return
 	}
 	if x.points = append(x.points, p); len(x.points) == maxPoints {
