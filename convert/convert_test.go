@@ -169,15 +169,18 @@ func TestRepair(t *testing.T) {
 	for archive, want := range map[string]string{
 		a + b: "a b",
 		"WARC/0.18\nWARC-Type: resource\nWARC-Date: 2009-03-65T08:43:19-0800\nX: a\x00\nb\nContent-Length: 1\n\nx\n\n\x00" + b: "x b, mended, mended, mended, mended, mended, mended, mended",
-		a + wrong("2", "block") + b:                              "a block b, mended",
-		a + wrong("999", "block") + b:                            "a block b, mended",
-		a + wrong("-5", "block") + b:                             "a block b, mended",
-		a + wrong("19", "block with a hole") + b:                 "a b, lost",
-		a + "junk" + b + a[:50]:                                  "a b, lost, lost",
-		Gzip(a, wrong("2", "block"), wrong("999", "block"), b):   "a block block b, mended, mended",
-		Gzip(a + wrong("2", "block") + b + wrong("2", "block")):  "a block b block, mended, mended",
-		Gzip(a) + Gzip(b)[:60] + Gzip(b):                         "a b, lost",
-		Gzip(a) + vouched[:len(vouched)-8] + "1234567" + Gzip(b): "a block b, lost, mended, lost, lost",
+		a + wrong("2", "block") + b:                                                    "a block b, mended",
+		a + wrong("999", "block") + b:                                                  "a block b, mended",
+		a + wrong("-5", "block") + b:                                                   "a block b, mended",
+		a + wrong("19", "block with a hole") + b:                                       "a b, lost",
+		a + strings.Replace(wrong("5", "block"), "block\r", "block\n\r", 1) + b:        "a block b, mended",
+		a + strings.Replace(wrong("5", "block"), "block\r", "block and junk\r", 1) + b: "a block b, lost, mended",
+		a + strings.TrimSuffix(wrong("5", "block"), "\n"):                              "a block, mended",
+		a + "junk" + b + a[:50]:                                                        "a b, lost, lost",
+		Gzip(a, wrong("2", "block"), wrong("999", "block"), b):                         "a block block b, mended, mended",
+		Gzip(a + wrong("2", "block") + b + wrong("2", "block")):                        "a block b block, mended, mended",
+		Gzip(a) + Gzip(b)[:60] + Gzip(b):                                               "a b, lost",
+		Gzip(a) + vouched[:len(vouched)-8] + "1234567" + Gzip(b):                       "a block b, lost, mended, lost, lost",
 	} {
 		records, changes := repair(t, archive)
 		var got []string

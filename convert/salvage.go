@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/stream"
@@ -66,33 +67,41 @@ func (r *repairer) saveRange(e *warc.Error) error {
 		cause = "the record is cut short"
 	}
 	if !errors.Is(e, warc.ErrCorrupt) {
-		if saved, err := r.saveRecord(e); saved || err != nil {
+		memberErr, err := r.readRange(e)
+		if err != nil {
+			return err
+		}
+		if saved, err := r.saveRecord(e, memberErr != nil); saved || err != nil {
 			return err
 		}
 	}
+	r.mends = nil
 	r.lost(e.Offset, e.Resume, cause)
 	return nil
 }
 
-func (r *repairer) saveRecord(e *warc.Error) (saved bool, _ error) {
+// readRange puts the damaged bytes in r.block, as far as their members can be decoded.
+func (r *repairer) readRange(e *warc.Error) (memberErr, err error) {
 	v := &r.salvage
 	r.block.Reset()
-	err := v.seek(spot{e.Offset, e.Skip})
-	for err == nil {
+	for err = v.seek(spot{e.Offset, e.Skip}); err == nil; {
 		var b []byte
 		if b, err = v.more(spot{e.Resume, e.ResumeSkip}); len(b) == 0 {
 			break
 		}
 		if _, err := r.block.Write(b); err != nil {
-			return false, err
+			return nil, err
 		}
 		v.s.Advance(len(b))
 	}
-	if err != nil && err != io.EOF && !stream.IsDamage(err) {
-		return false, err
+	if err == io.EOF || stream.IsDamage(err) {
+		return err, nil
 	}
-	verified := err == nil && v.s.Compression() != ""
+	return nil, err
+}
 
+// saveRecord writes r.block as a record, if there is evidence of where its block ends.
+func (r *repairer) saveRecord(e *warc.Error, badMember bool) (saved bool, _ error) {
 	all := r.block.Reader()
 	head, tail := make([]byte, min(all.Size(), 1<<20)), make([]byte, len(trailer))
 	_, _ = all.ReadAt(head, 0)
@@ -100,29 +109,46 @@ func (r *repairer) saveRecord(e *warc.Error) (saved bool, _ error) {
 	head, _, found := bytes.Cut(head, []byte(trailer))
 	start := int64(len(head) + len(trailer))
 	size := all.Size() - start - int64(len(trailer))
-	if !found || size < 0 || string(tail) != trailer {
-		return false, nil
-	}
-	head, declared := withLength(head, size)
+	head, declared := withLength(head, max(size, 0))
 	reader, _ := warc.Options{Lenient: true, OnDeviation: func(e *warc.Error) { r.mends = append(r.mends, e) }}.NewReader(bytes.NewReader(head))
-	rec, headerErr := reader.NextHeader()
-	if headerErr != nil {
-		r.mends = nil
+	rec, err := reader.NextHeader()
+	if !found || err != nil {
 		return false, nil //nolint:nilerr // there is more wrong with it than its length
+	}
+
+	block := func(size int64) io.Reader { return io.NewSectionReader(all, start, size) }
+	write := func(size int64, format string, args ...any) (bool, error) {
+		rec.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
+		r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf(format, args...)})
+		return true, r.write(rec, nil, block(size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
+	}
+	// The length may be right after all, and only what follows the block wrong.
+	if n, err := strconv.ParseInt(string(declared), 10, 64); err == nil && n >= 0 && n != size && n <= all.Size()-start && !badMember {
+		if matches, _ := matchesDigest(rec, block(n)); matches {
+			if extra := size - n; extra > int64(len(trailer)) {
+				r.lost(e.Offset, e.Resume, fmt.Sprintf("%d bytes after the record that starts this range", extra))
+			}
+			return write(n, "the block matches its digest, but no trailer follows it")
+		}
+	}
+	if size < 0 || string(tail) != trailer {
+		return false, nil
 	}
 
 	// A checksum or a digest shows that the block is whole. Without either, it
 	// may as well be a record with a hole in it, and is marked so.
-	matches, checked := matchesDigest(rec, io.NewSectionReader(all, start, size))
-	if !matches && (err != nil || checked && !verified) {
-		r.mends = nil
-		return false, nil //nolint:nilerr // the caller reports the range as lost
+	verified := !badMember && r.salvage.s.Compression() != ""
+	matches, checked := matchesDigest(rec, block(size))
+	if !matches && (badMember || checked && !verified) {
+		return false, nil
 	}
 	if !matches && !verified && !rec.Header.Has(warc.HeaderTruncated) {
 		rec.Header.Add(warc.HeaderTruncated, "unspecified")
 	}
-	r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf("Content-Length is %.40q, but the block has %d bytes", declared, size)})
-	return true, r.write(rec, nil, io.NewSectionReader(all, start, size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
+	if string(declared) == strconv.FormatInt(size, 10) {
+		return write(size, "its member is cut short, but the block matches its digest")
+	}
+	return write(size, "Content-Length is %.40q, but the block has %d bytes", declared, size)
 }
 
 // withLength returns the header with one true Content-Length and its blank line, and the value that it had.
