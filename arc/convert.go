@@ -136,8 +136,7 @@ func fieldsRecord(typ, id string, p *piece, date time.Time, fields warc.Header) 
 			block = fmt.Appendf(block, "%s: %s\r\n", f.Name, uri.Escape(value, func(i int) bool { return value[i] < ' ' || value[i] >= 0x7f }))
 		}
 	}
-	h, sum := newHeader(typ, id, date, "application/warc-fields"), digest.New()
-	sum.Write(block)
-	h.Add(warc.HeaderBlockDigest, sum.Digest().String())
+	h := newHeader(typ, id, date, "application/warc-fields")
+	h.Add(warc.HeaderBlockDigest, digest.Of(block).String())
 	return record{h, p, spool.NewPeeker(block, nil), int64(len(block))}
 }

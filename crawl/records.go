@@ -52,17 +52,8 @@ func (r *Record) open() io.Reader {
 	return r.spilled.Reader()
 }
 
-func newRecord(typ, target, mediaType string, block io.Reader) (*Record, error) {
-	r := &Record{spilled: new(spool.Buffer)}
-	sum := digest.New()
-	size, err := io.Copy(io.MultiWriter(r.spilled, sum), block)
-	if err != nil {
-		r.Close()
-		return nil, err
-	}
-	if b, ok := r.spilled.Bytes(); ok {
-		r.Block, r.spilled = b, nil
-	}
+func newRecord(typ, target, mediaType string) *Record {
+	r := new(Record)
 	h := &r.Header
 	h.Add(warc.HeaderType, typ)
 	h.Add(warc.HeaderRecordID, recordid.Random())
@@ -71,29 +62,46 @@ func newRecord(typ, target, mediaType string, block io.Reader) (*Record, error) 
 		h.Add(warc.HeaderTargetURI, uri.Mend(target))
 	}
 	h.Add(warc.HeaderContentType, mediaType)
-	h.Add(warc.HeaderContentLength, strconv.FormatInt(size, 10))
-	h.Add(warc.HeaderBlockDigest, sum.Digest().String())
-	return r, nil
+	return r
 }
 
-// newCapture is newRecord with a payload digest.
-func newCapture(typ, target, mediaType string, block io.Reader) (*Record, error) {
-	r, err := newRecord(typ, target, mediaType, block)
+func (r *Record) describeBlock(size int64, sum digest.Digest) {
+	r.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
+	r.Header.Set(warc.HeaderBlockDigest, sum.String())
+}
+
+func (r *Record) setBlock(block []byte) {
+	r.Block = block
+	r.describeBlock(int64(len(block)), digest.Of(block))
+}
+
+// readBlock also adds the payload digest.
+func (r *Record) readBlock(block io.Reader) error {
+	sum := digest.New()
+	r.spilled = new(spool.Buffer)
+	size, err := io.Copy(io.MultiWriter(r.spilled, sum), block)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	value := r.Header.Get(warc.HeaderBlockDigest)
+	if b, ok := r.spilled.Bytes(); ok {
+		r.Block, r.spilled = b, nil
+	}
+	payload := sum.Digest()
+	r.describeBlock(size, payload)
 	m, err := httpmsg.New(&r.Record, r.open())
 	if err == nil && m.Head != "" {
-		var d digest.Digest
-		d, err = m.PayloadDigest()
-		value = d.String()
+		payload, err = m.PayloadDigest()
 	}
-	if err != nil {
+	r.Header.Add(warc.HeaderPayloadDigest, payload.String())
+	return err
+}
+
+func newCapture(typ, target, mediaType string, block io.Reader) (*Record, error) {
+	r := newRecord(typ, target, mediaType)
+	if err := r.readBlock(block); err != nil {
 		r.Close()
 		return nil, err
 	}
-	r.Header.Add(warc.HeaderPayloadDigest, value)
 	return r, nil
 }
 
@@ -103,12 +111,8 @@ func fieldsRecord(typ, target string, fields []warc.Field) *Record {
 	for _, f := range fields {
 		fmt.Fprintf(&block, "%s: %s\r\n", oneLine.Replace(f.Name), oneLine.Replace(f.Value))
 	}
-	sum := digest.New()
-	sum.Write(block.Bytes())
-	r, _ := newRecord(typ, target, "application/warc-fields", strings.NewReader("")) // nothing to read, so no error
-	r.Block = block.Bytes()
-	r.Header.Set(warc.HeaderContentLength, strconv.Itoa(block.Len()))
-	r.Header.Set(warc.HeaderBlockDigest, sum.Digest().String())
+	r := newRecord(typ, target, "application/warc-fields")
+	r.setBlock(block.Bytes())
 	return r
 }
 
@@ -162,13 +166,10 @@ func Revisit(response *Record, original warc.Header) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	sum := digest.New()
-	sum.Write([]byte(m.Head))
-	r := &Record{Record: warc.Record{Header: response.Header.Clone(), Block: []byte(m.Head)}}
+	r := &Record{Record: warc.Record{Header: response.Header.Clone()}}
+	r.setBlock([]byte(m.Head))
 	h := &r.Header
 	h.Set(warc.HeaderType, warc.TypeRevisit)
-	h.Set(warc.HeaderContentLength, strconv.Itoa(len(m.Head)))
-	h.Set(warc.HeaderBlockDigest, sum.Digest().String())
 	h.Set(warc.HeaderTruncated, "length") // §6.7.2
 	h.Set(warc.HeaderProfile, "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest")
 	h.Set(warc.HeaderRefersTo, original.Get(warc.HeaderRecordID))

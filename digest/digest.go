@@ -85,6 +85,12 @@ type Hasher struct {
 // New returns a Hasher for SHA-1, which is what replay tools and indexes expect.
 func New() Hasher { return Hasher{sha1.New(), "sha1"} }
 
+// Of returns the SHA-1 of b.
+func Of(b []byte) Digest {
+	sum := sha1.Sum(b)
+	return Digest{"sha1", sum[:]}
+}
+
 // Hasher returns a Hasher for the algorithm of d, which must come from this package.
 func (d Digest) Hasher() Hasher { return Hasher{algorithms[d.Algorithm].new(), d.Algorithm} }
 

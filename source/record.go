@@ -1,8 +1,8 @@
 package source
 
 import (
+	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/go-filesystems/warc"
@@ -173,21 +173,11 @@ func (r *Record) Again(do func(*Record) error) error {
 	return err
 }
 
-// Captures groups neighbours that WARC-Concurrent-To links, such as a request and its response.
-type Captures struct {
-	file *File
-	ids  []string // of the capture's records, and of those that they name
-}
-
-// Starts reports whether r, the record after the last one, starts another capture.
-func (c *Captures) Starts(r *Record) bool {
-	ids := append(r.Header.Values(warc.HeaderConcurrentTo), r.RecordID())
-	linked := c.file == r.File && slices.ContainsFunc(ids, func(id string) bool { return id != "" && slices.Contains(c.ids, id) })
-	if !linked {
-		c.file, c.ids = r.File, c.ids[:0]
+// Locate adds the record's place to an error about it.
+func (r *Record) Locate(err error) error {
+	at := r.Position()
+	if uri := r.TargetURI(); uri != "" {
+		err = fmt.Errorf("%.200q: %w", uri, err)
 	}
-	const remembered = 32
-	c.ids = append(c.ids, ids...)
-	c.ids = slices.Delete(c.ids, 0, max(len(c.ids)-remembered, 0))
-	return !linked
+	return &warc.Error{Ordinal: at.Ordinal, Offset: at.Offset, Err: err}
 }

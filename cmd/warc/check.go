@@ -51,13 +51,3 @@ Errors exit 1. What major crawlers write on purpose is a warning at most.`,
 		return nil
 	})
 }
-
-// println writes a line of results that may hold text from an archive.
-func (a *app) println(text string) {
-	if a.terminal && a.report.bar != nil {
-		_ = a.report.bar.Clear()
-	}
-	if _, _ = a.out.WriteString(printable(text) + "\n"); a.terminal {
-		_ = a.out.Flush() // the error comes again at the end
-	}
-}

@@ -126,6 +126,23 @@ func TestExamples(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: dir, Setup: setup})
 }
 
+// BenchmarkCommands also makes default.pgo: see docs/architecture.md.
+func BenchmarkCommands(b *testing.B) {
+	corpus := os.Getenv("WARC_CORPUS")
+	if corpus == "" {
+		b.Skip("WARC_CORPUS is not set")
+	}
+	stdout := os.Stdout
+	defer func() { os.Stdout = stdout }()
+	os.Stdout = Must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
+	for b.Loop() {
+		for _, args := range [][]string{{"ls", corpus + ".warc.gz"}, {"check", corpus + ".warc.gz"}, {"index", corpus + ".warc.gz"},
+			{"convert", corpus + ".warc", "-o", filepath.Join(b.TempDir(), "out.warc.gz")}} {
+			Equal(b, args[0], run(args), 0)
+		}
+	}
+}
+
 func TestScreen(t *testing.T) {
 	var shown strings.Builder
 	s := &screen{w: &shown}

@@ -11,30 +11,11 @@ import (
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/crawl"
-	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/internal/text"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
-
-// List returns the names in a plain or gzip file that has one on each line, taken as relative to base.
-func List(ctx context.Context, list *source.File, base string) (names []string, err error) {
-	err = text.Each(ctx, list, func(_ int, line []byte) error {
-		name := string(line)
-		if len(name) > 1 && name[0] == '"' && name[len(name)-1] == '"' { // as Windows copies a path
-			name = name[1 : len(name)-1]
-		}
-		if strings.ContainsFunc(name, func(r rune) bool { return r < ' ' }) || strings.HasPrefix(name, "WARC/") {
-			return fmt.Errorf("%.60q is not the name of a file", name)
-		}
-		if name[0] != '#' {
-			names = append(names, source.Join(base, name))
-		}
-		return nil
-	})
-	return names, err
-}
 
 // A finder collects the ranges that indexes give, by file.
 type finder struct {
@@ -240,54 +221,4 @@ func (f *finder) readDomains(ctx context.Context, index *source.File, codecs war
 		f.ranges[file] = append(f.ranges[file], r)
 		return err
 	})
-}
-
-// More returns the value for source.Originals.More: a search of the indexes, or nil if there are none.
-func (o *Outcome) More(ctx context.Context) func(*warc.Record) ([]*source.File, error) {
-	if len(o.s.Indexes) == 0 {
-		return nil
-	}
-	return func(revisit *warc.Record) (files []*source.File, _ error) {
-		f := o.newFinder()
-		for _, index := range source.Files(o.s.Indexes...) {
-			if err := f.findOriginal(ctx, index, revisit); err != nil {
-				return nil, err
-			}
-		}
-		for _, file := range f.files {
-			files = append(files, file.Part(tidy(f.ranges[file])...))
-		}
-		return files, nil
-	}
-}
-
-func (f *finder) findOriginal(ctx context.Context, file *source.File, revisit *warc.Record) error {
-	if cdx.Detect(ctx, file) == cdx.Domain { // it knows no URLs, so each of its files may have it
-		return text.Each(ctx, file, func(_ int, text []byte) error {
-			line, err := crawl.ParseLine(string(text))
-			if err == nil {
-				_, err = f.file(file.Name, line.File)
-			}
-			return err
-		})
-	}
-	h, found := revisit.Header, false
-	want, _ := digest.Parse(h.Get(warc.HeaderPayloadDigest))
-	date, _ := (&warc.Record{Header: warc.Header{{Name: warc.HeaderDate, Value: h.Get(warc.HeaderRefersToDate)}}}).Date()
-	byURL := true
-	consider := func(e cdx.Entry) error {
-		got, _ := digest.Parse(e.Digest)
-		when, _ := e.Time()
-		if e.MediaType == "warc/revisit" || (found || !got.Equal(want)) && (!byURL || when.Unix() != date.Unix() && (want.Sum != nil || !date.IsZero())) {
-			return nil
-		}
-		found = true
-		return f.add(file.Name, e)
-	}
-	index := cdx.Index{File: file, Sorted: true} // a miss leads to reading it all anyway
-	err := index.URL(ctx, strings.Trim(cmp.Or(h.Get(warc.HeaderRefersToTargetURI), revisit.TargetURI()), "<>"), consider)
-	if byURL = false; err == nil && !found {
-		return index.All(ctx, consider)
-	}
-	return err
 }

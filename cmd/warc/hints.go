@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+	"syscall"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/convert"
+	"github.com/go-filesystems/warc/ext/cdx"
+	"github.com/go-filesystems/warc/ext/selection"
+	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/remote"
+	"github.com/go-filesystems/warc/source"
+)
+
+func hintFor(err error) string {
+	at, _ := errors.AsType[*warc.Error](err)
+	in, _ := errors.AsType[*source.Error](err)
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return "--force overwrites it"
+	case errors.Is(err, fs.ErrNotExist):
+		return "check the name; those in a list or an index are relative to --base"
+	case errors.Is(err, fs.ErrPermission):
+		return "check the permissions of the file and its folder"
+	case errors.Is(err, syscall.ENOSPC):
+		return "free some space where the output goes, and in $TMPDIR"
+	case errors.Is(err, source.ErrIsInput):
+		return "choose another name for the output"
+	case errors.Is(err, arc.ErrMissing):
+		return "give every WARC file that the conversion wrote"
+	case errors.Is(err, selection.ErrNotFound), errors.Is(err, convert.ErrEmpty):
+		return `"warc ls" shows what is there`
+	case errors.Is(err, cdx.ErrSharedMember):
+		return `"warc convert FILE -o NEW.warc.gz" compresses each record on its own`
+	case errors.Is(err, cdx.ErrSameName):
+		return "--base DIR names the files by their paths under DIR"
+	case errors.Is(err, convert.ErrSeveral):
+		return "-o DIR/ restores each under its own name"
+	case errors.Is(err, arc.ErrForeign):
+		return `only the output of "warc convert FILE.arc.gz" can become ARC again`
+	case errors.Is(err, source.ErrNoOriginal):
+		return "add the archive that holds the original, or an --index that covers it"
+	case errors.Is(err, httpmsg.ErrBody), errors.Is(err, httpmsg.ErrCoding):
+		return `"warc cat --block" gives the bytes as they are stored`
+	case errors.Is(err, remote.ErrNoRanges):
+		return "download the file, or read it from its start"
+	case at == nil:
+	case at.Deviation != "":
+		return `without --strict this is read; "warc repair" mends it`
+	case in != nil && in.File.Ranges != nil:
+		return `offsets are those that "warc ls" shows; an index may be out of date`
+	case strings.Contains(at.Error(), "not a WARC file"):
+		return "warc reads WARC and ARC files: plain, gzip or zstd"
+	case strings.Contains(at.Error(), "block is followed by"):
+		return `Content-Length may be wrong; "warc repair" saves the readable records`
+	case errors.Is(err, warc.ErrSyntax), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, warc.ErrTooLarge):
+		return `"warc repair" saves the readable records`
+	}
+	return ""
+}
