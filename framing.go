@@ -192,11 +192,13 @@ func (r *Reader) judgeTrailer() error {
 	var next []byte
 	if _, err := r.s.Fill(); err == nil {
 		next, _ = r.s.Peek(len(magic))
+	} else if err != io.EOF && !stream.IsDamage(err) {
+		return err
 	} else if strings.HasPrefix(trailer, string(r.tail)) {
 		// At the end of the file, a short trailer is a cut one, unless
 		// a checksum or the record before vouches for it.
 		ownMember := r.compressed() && r.at.Skip == 0
-		if !r.opts.Lenient || !ownMember && (len(r.tail) == 0 || !bytes.Equal(r.history.tail, r.tail)) {
+		if !ownMember && (len(r.tail) == 0 || !bytes.Equal(r.history.tail, r.tail)) {
 			return io.ErrUnexpectedEOF
 		}
 	}

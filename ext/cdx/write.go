@@ -28,7 +28,7 @@ type Options struct {
 	Post bool
 	// Base, if set, is the folder or URL to which file names are relative. Otherwise they are base names.
 	Base string
-	// Memory is how many bytes of lines are sorted at once, before the disk is used; 0 means 96 MiB.
+	// Memory is how many bytes of lines are sorted at once, before the disk is used; 0 means 80 MiB.
 	Memory int
 }
 
@@ -40,7 +40,7 @@ func (o Options) Write(ctx context.Context, src *source.Source, w io.Writer) err
 
 // Sort writes the lines that produce emits, sorted as in an index and without repeats.
 func (o Options) Sort(ctx context.Context, w io.Writer, produce func(emit func(line []byte) error) error) error {
-	lines := &sorter{limit: cmp.Or(o.Memory, 96<<20), keepOrder: o.Format == Domain}
+	lines := &sorter{limit: cmp.Or(o.Memory, 80<<20), keepOrder: o.Format == Domain}
 	defer lines.close()
 	if err := produce(lines.add); err != nil {
 		return err
