@@ -28,6 +28,7 @@ func All() warc.Codecs {
 	}
 }
 
+//nolint:unparam // warc.Codecs fixes the signature
 func newBrotliReader([]byte) (warc.Decompressor, error) { return brotli.NewReader(nil), nil }
 
 // isTrained tells a dictionary from "zstd --train" from one that is plain content.
