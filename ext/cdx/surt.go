@@ -101,7 +101,7 @@ var idna2003 = sync.OnceValue(func() *idna.Profile {
 func ASCIIHost(host string) string {
 	if len(host) < 1000 && strings.ContainsFunc(host, func(r rune) bool { return r >= 0x80 }) {
 		if ascii, err := idna2003().ToASCII(host); err == nil {
-			return ascii
+			host = ascii
 		}
 	}
 	return strings.ToLower(escape(host))
