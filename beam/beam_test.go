@@ -118,6 +118,7 @@ func TestConvert(t *testing.T) {
 	start(t, 1, nil, args(whole)...)
 	Equal(t, "what was missing", []any{restored(t, whole), contents(t, whole, "*0003*")}, []any{good, contents(t, killed, "*0003*")})
 	Equal(t, "only the failures are tried again", strings.Contains(start(t, 1, nil, args(whole)...), "this run: 2 files"), true)
+	start(t, 0, nil, "check", "--input", whole+"/*.warc.gz", "--output", t.TempDir())
 }
 
 func wantedIndex(t *testing.T, dir string) string {
