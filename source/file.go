@@ -115,6 +115,8 @@ func (f *File) Handle(ctx context.Context) (*Handle, error) {
 		if start, err := file.Seek(0, io.SeekCurrent); err == nil && statErr == nil && info.Mode().IsRegular() {
 			h.size = info.Size() - start
 			h.ReaderAt, h.pipe = io.NewSectionReader(file, start, h.size), nil
+		} else {
+			widen(file)
 		}
 	}
 	return h, nil

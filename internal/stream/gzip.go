@@ -37,6 +37,9 @@ func (s *Stream) useGzip() {
 	d := &gzipDecoder{in: s.in, out: make([]byte, 3*inflate.Window)}
 	if s.config.Workers > 1 {
 		d.ahead = newSpeculator(s.in, s.config.Workers)
+		if !s.Seekable() {
+			s.in.limit = largePage // workers can share only what one read brings
+		}
 	}
 	s.compression, s.dec = "gzip", d
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	pageSize  = 256 << 10
-	plainPage = 1 << 20 // where system calls are much of the work
+	largePage = 1 << 20
 	firstRead = 4 << 10 // reads double from here, so that one record costs one small read
 
 	// History is how far back in a pipe's stored bytes a Mark stays good.

@@ -46,7 +46,7 @@ func Open(r io.Reader, config Config) (*Stream, error) {
 		}
 		s.compression, s.dec = "zstd", d
 	default:
-		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, plainPage
+		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, largePage // system calls are much of the work
 	}
 	s.Seek(start)
 	return s, nil

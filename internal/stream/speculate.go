@@ -94,6 +94,9 @@ func (s *speculator) reach(offset int64, newMember bool) {
 }
 
 func (s *speculator) schedule(offset int64) {
+	if s.ratio < 1.005 {
+		return // stored blocks are copied faster than they can be handed over
+	}
 	// Someone who wants one record should not pay for reading ahead.
 	for s.members > 2 && s.credit > 0 && len(s.pending) < 6*s.workers {
 		size := max(int64(spanTarget/max(s.ratio, 1)), minSpan)
