@@ -75,16 +75,15 @@ type Handle struct {
 	// ReaderAt is nil for a pipe.
 	io.ReaderAt
 
-	ctx     context.Context
 	size    int64
 	pipe    io.Reader
 	remote  *remote.File
 	closers []io.Closer
 }
 
-// Handle opens f. Reading fails once ctx is done.
+// Handle opens f. Reading a pipe or URL fails once ctx is done.
 func (f *File) Handle(ctx context.Context) (*Handle, error) {
-	h := &Handle{ctx: ctx}
+	h := new(Handle)
 	var r io.Reader
 	var err error
 	switch {
