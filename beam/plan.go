@@ -145,16 +145,24 @@ func (p *plan) resume(ctx context.Context, s settings) error {
 		return err
 	}
 	for _, t := range p.tasks {
-		if s.Job == "convert" && warcs[warcName(t)] == "" && slices.ContainsFunc(t.Inputs, func(input string) bool {
-			o := p.outcomes[input]
-			return o.Task == t.Number && o.Length > 0
-		}) {
-			// Without the inputs that have since gone into a later task.
-			t.Inputs = slices.DeleteFunc(slices.Clone(t.Inputs), func(input string) bool { o := p.outcomes[input]; return o.Task != t.Number || o.Length == 0 })
+		if s.Job != "convert" || warcs[warcName(t)] != "" {
+			continue
+		}
+		if t.Inputs = p.heldBy(t); len(t.Inputs) > 0 {
 			p.pending = append(p.pending, t)
 		}
 	}
 	return nil
+}
+
+// heldBy returns the inputs that have a part in t's output, and have not since gone into a later task.
+func (p *plan) heldBy(t task) (inputs []string) {
+	for _, input := range t.Inputs {
+		if o := p.outcomes[input]; o.Task == t.Number && o.Length > 0 {
+			inputs = append(inputs, input)
+		}
+	}
+	return inputs
 }
 
 // collect reads the outcomes of tasks that are done.
@@ -176,8 +184,8 @@ func (p *plan) collect(ctx context.Context, s settings, tasks []task) error {
 func (p *plan) parts() (parts [][]outcome) {
 	for _, t := range p.tasks {
 		var part []outcome
-		for _, input := range t.Inputs {
-			if _, wanted := slices.BinarySearch(p.inputs, input); wanted && p.outcomes[input].Task == t.Number && p.outcomes[input].Length > 0 {
+		for _, input := range p.heldBy(t) {
+			if _, wanted := slices.BinarySearch(p.inputs, input); wanted {
 				part = append(part, p.outcomes[input])
 			}
 		}
