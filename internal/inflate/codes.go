@@ -89,7 +89,7 @@ func (d *Decoder) readLengths(b *buffers, lengths []uint8) Status {
 			return NeedInput
 		}
 		switch {
-		case e&isLiteral != 0:
+		case e.isLiteral():
 			lengths[i] = e.literal()
 			i++
 		case e&isRepeat == 0 && e&isRare == 0:

@@ -101,8 +101,8 @@ func (d *Decoder) Decode(dst []byte, pos int, src []byte) (end, used int, status
 // need tops up the bit buffer and reports whether it has n bits.
 func (d *Decoder) need(b *buffers, n uint) bool {
 	if b.in+8 <= len(b.src) {
-		bits, count, in := refill(d.bits, entry(d.count), memoryOf(b.src), b.in)
-		d.bits, d.count, b.in = bits&(1<<count.width()-1), count.width(), in
+		bits, count, in := refill(d.bits, entry(d.count), at(b.src, b.in))
+		d.bits, d.count, b.in = bits&(1<<count.width()-1), count.width(), in.since(at(b.src, 0))
 	}
 	for d.count < 56 && b.in < len(b.src) {
 		d.bits |= uint64(b.src[b.in]) << d.count

@@ -2,150 +2,93 @@ package inflate
 
 // One turn of the fast loop stays within these many bytes of where it began.
 const (
-	inputMargin  = 3 * 8        // two refills and the load of a third
-	outputMargin = 2 + 258 + 32 // literals, a match, and the overrun of its copy
+	inputMargin  = 2 * 8    // a refill, after the one that starts the loop
+	outputMargin = 258 + 32 // a match, and the overrun of its copy
 )
 
 func (d *Decoder) decodeSymbols(b *buffers) Status {
 	for d.stage == symbols {
-		var status Status
-		switch {
-		case d.length > 0:
-			status = d.finishMatch(b)
-		case b.in+inputMargin <= len(b.src) && b.out+outputMargin <= len(b.dst):
-			status = d.decodeFast(b)
-		default:
-			status = d.decodeOne(b)
+		if status := d.finishMatch(b); status != running {
+			return status
 		}
-		if status != running {
+		if b.in+inputMargin <= len(b.src) && b.out+outputMargin <= len(b.dst) {
+			d.decodeCommon(b)
+		}
+		if status := d.decodeOne(b); status != running {
 			return status
 		}
 	}
 	return running
 }
 
-// decodeFast decodes until the block ends or a buffer is down to its margin.
-// The margins and the test of each distance keep every access in bounds.
+// decodeCommon is the fast loop. It stops before anything rare: a long code,
+// the end of the block, a fault, or the margin of a buffer. The margins and the
+// test of each distance keep every access in bounds.
 //
 // A refill leaves at least 56 counted bits, and all 64 valid. That is enough
-// for a length (20 bits), a distance (28) and a look at the next code (11).
+// for a length (16 bits), a distance (21) and a look at the next code (11).
 // Only the low six bits of count mean anything, so a whole entry can be
 // subtracted from it.
-func (d *Decoder) decodeFast(b *buffers) Status {
-	src, in, lastIn := memoryOf(b.src), b.in, len(b.src)-inputMargin
-	dst, out, lastOut := memoryOf(b.dst), b.out, len(b.dst)-outputMargin
-	bits, count, in := refill(d.bits, entry(d.count), src, in)
-	status := running
+func (d *Decoder) decodeCommon(b *buffers) {
+	// As an array, these stay out of the registers, which the loop needs.
+	const firstOut, lastOut, lastIn = 0, 1, 2
+	bounds := [...]cursor{at(b.dst, 0), at(b.dst, len(b.dst)-outputMargin), at(b.src, len(b.src)-inputMargin)}
+	out := at(b.dst, b.out)
+	bits, count, in := refill(d.bits, entry(d.count), at(b.src, b.in))
 
 	e := d.literal[bits%(1<<literalBits)]
-	for in <= lastIn && out <= lastOut {
-		code := bits
-		bits, count = bits>>e.width(), count-e
-		if e&isLiteral != 0 {
-			dst.store8(out, e.literal())
-			e = d.literal[bits%(1<<literalBits)]
-			code, bits, count = bits, bits>>e.width(), count-e
-			out++
-			if e&isLiteral != 0 {
-				dst.store8(out, e.literal())
-				e = d.literal[bits%(1<<literalBits)]
-				code, bits, count = bits, bits>>e.width(), count-e
-				out++
-				if e&isLiteral != 0 {
-					dst.store8(out, e.literal())
-					e = d.literal[bits%(1<<literalBits)]
-					bits, count, in = refill(bits, count, src, in)
-					out++
-					continue
-				}
-			}
-			bits, count, in = refill(bits, count, src, in)
+	for !in.after(bounds[lastIn]) && !out.after(bounds[lastOut]) {
+		// The branch on e is hard to predict, so both of its sides start before it.
+		rest := bits >> e.width()
+		ifLiteral, ifMatch := d.literal[rest%(1<<literalBits)], d.dist[rest%(1<<distanceBits)]
+		out.store8(e.literal())
+		if e.isLiteral() {
+			bits, count, in = refill(rest, count-e, in)
+			e, out = ifLiteral, out.plus(1)
+			continue
 		}
-		if e&isRare != 0 {
-			if e&isSubtree != 0 {
-				e = d.literal[e.subentry(bits)]
-				code, bits, count = bits, bits>>e.width(), count-e
-			}
-			if e&isLiteral != 0 {
-				dst.store8(out, e.literal())
-				e = d.literal[bits%(1<<literalBits)]
-				bits, count, in = refill(bits, count, src, in)
-				out++
-				continue
-			}
-			if e&isRare != 0 {
-				status = Corrupt
-				if e.ends() {
-					status = Done
-				}
-				break
-			}
-		}
-		length := e.value(code)
-
-		e = d.dist[bits%(1<<distanceBits)]
-		if e&isRare != 0 {
-			if e&isSubtree != 0 {
-				bits, count = bits>>distanceBits, count-distanceBits
-				e = d.dist[e.subentry(bits)]
-			}
-			if e&isRare != 0 {
-				status = Corrupt
-				break
-			}
-		}
-		distance := e.value(bits)
-		bits, count = bits>>e.width(), count-e
-		if distance > out {
-			status = Corrupt
+		if (e|ifMatch)&isRare != 0 {
 			break
 		}
-
-		// Look the next code up first, so that it overlaps the copy.
+		length, distance := e.value(bits), ifMatch.value(rest)
+		if distance > out.since(bounds[firstOut]) {
+			break
+		}
+		bits, count = rest>>ifMatch.width(), count-e-ifMatch
 		e = d.literal[bits%(1<<literalBits)]
-		bits, count, in = refill(bits, count, src, in)
+		bits, count, in = refill(bits, count, in)
 
-		to, from := out, out-distance
-		out += length
+		to, from := out, out.plus(-distance)
+		out = out.plus(length)
 		switch {
 		case distance >= 16:
-			for {
-				dst.copy16(to, from)
-				dst.copy16(to+16, from+16)
-				if to += 32; to >= out {
-					break
-				}
-				from += 32
+			to.copy32(from, 0)
+			for ; length > 32; length, to, from = length-64, to.plus(64), from.plus(64) {
+				to.copy32(from, 32)
+				to.copy32(from, 64)
 			}
 		case distance == 1:
-			for run := uint64(dst.load8(from)) * 0x0101010101010101; to < out; to += 16 {
-				dst.store64(to, run)
-				dst.store64(to+8, run)
+			for run := uint64(from.load8()) * 0x0101010101010101; out.after(to); to = to.plus(16) {
+				to.store64(run)
+				to.plus(8).store64(run)
 			}
 		default:
 			// Of each eight bytes, those that overlap are written again by the next step.
-			for step := min(distance, 8); to < out; to, from = to+step, from+step {
-				dst.store64(to, dst.load64(from))
+			for step := min(distance, 8); out.after(to); to, from = to.plus(step), from.plus(step) {
+				to.store64(from.load64())
 			}
 		}
 	}
-
-	b.in, b.out, d.count = in, out, count.width()
+	b.in, b.out, d.count = in.since(at(b.src, 0)), out.since(bounds[firstOut]), count.width()
 	d.bits = bits & (1<<d.count - 1)
-	if status == Done {
-		d.endBlock()
-		return running
-	}
-	return status
 }
 
 // refill tops up the bit buffer, without a branch, from one unaligned load.
-func refill(bits uint64, count entry, src memory, in int) (uint64, entry, int) {
-	return bits | src.load64(in)<<count.width(), count | 56, in + int(^count>>3&7)
+func refill(bits uint64, count entry, in cursor) (uint64, entry, cursor) {
+	return bits | in.load64()<<count.width(), count | 56, in.plus(int(^count >> 3 & 7))
 }
 
-// decodeOne decodes a literal or a match near the end of a buffer. It consumes
-// all of its bits or none.
+// decodeOne decodes any one symbol, with every check. It consumes all of its bits or none.
 func (d *Decoder) decodeOne(b *buffers) Status {
 	d.need(b, 0)
 	e, length, width := lookUp(d.literal[:], literalBits, d.bits)

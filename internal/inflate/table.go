@@ -37,10 +37,11 @@ const (
 	invalid    = isRare
 )
 
-func (e entry) width() uint    { return uint(e & 63) }
-func (e entry) length() uint   { return uint(e >> 8 & 63) }
-func (e entry) literal() uint8 { return uint8(e >> 16) }
-func (e entry) ends() bool     { return e>>14 == endOfBlock>>14 }
+func (e entry) width() uint     { return uint(e & 63) }
+func (e entry) length() uint    { return uint(e >> 8 & 63) }
+func (e entry) literal() uint8  { return uint8(e >> 16) }
+func (e entry) isLiteral() bool { return int32(e) < 0 }
+func (e entry) ends() bool      { return e>>14 == endOfBlock>>14 }
 
 // value adds the extra bits to the base. The code is at the bottom of bits.
 func (e entry) value(bits uint64) int {
