@@ -45,7 +45,7 @@ func (e entry) ends() bool      { return e>>14 == endOfBlock>>14 }
 
 // value adds the extra bits to the base. The code is at the bottom of bits.
 func (e entry) value(bits uint64) int {
-	return int(e>>16) + int(bits&(1<<e.width()-1)>>e.length())
+	return int(e>>16) + int((bits^bits>>e.width()<<e.width())>>e.length())
 }
 
 // subentry returns where a subtable keeps the entry for the rest of the code.
