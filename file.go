@@ -100,6 +100,11 @@ func (f file) record() (*Record, error) {
 	if !startsRecord(head) || !bytes.HasSuffix(trimCR(head[:len(head)-1]), []byte("\n")) || head[len(head)-1] != '\n' {
 		return nil, f.locate(syntaxf("the archive has changed since it was opened"))
 	}
-	rec, err := parseHeader(string(head), tolerate)
+	lineEnds, end := make([]int, 0, 32), 0
+	for line := range bytes.Lines(head) {
+		end += len(line)
+		lineEnds = append(lineEnds, end)
+	}
+	rec, err := parseHeader(string(head), lineEnds, tolerate)
 	return rec, f.locate(err)
 }

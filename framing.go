@@ -84,28 +84,42 @@ func (r *Reader) readFields(deviate judge) (rec *Record, size int64, err error) 
 		}
 		return nil, 0, syntaxf("found %s where a record should start", quote(b[:min(len(b), 24)]))
 	}
-	r.head = r.head[:0]
-	for line := 0; ; line = len(r.head) {
-		if r.head, err = r.s.AppendLine(r.head, maxHeader); err == stream.ErrLongLine {
-			return nil, 0, errLargeHeader
-		} else if err != nil {
-			return nil, 0, unexpected(err)
-		}
-		text := trimCR(r.head[line : len(r.head)-1])
-		if len(text) == 0 {
-			break
-		}
-		if line == 0 && string(text) != Version10 && string(text) != Version11 {
-			if err := checkVersion(string(text), deviate); err != nil {
-				return nil, 0, err
-			}
-		}
+	head, err := r.peekHeader(deviate)
+	r.head = append(r.head[:0], head...)
+	if r.s.Advance(len(head)); err != nil {
+		return nil, 0, err
 	}
-	if rec, err = parseHeader(string(r.head), deviate); err != nil {
+	if rec, err = parseHeader(string(r.head), r.lineEnds, deviate); err != nil {
 		return nil, 0, err
 	}
 	size, err = checkFields(rec.Header, deviate)
 	return rec, size, err
+}
+
+// peekHeader returns the lines up to the first blank one, or up to an error, and sets r.lineEnds.
+func (r *Reader) peekHeader(deviate judge) (b []byte, err error) {
+	r.lineEnds = r.lineEnds[:0]
+	for start, searched := 0, 0; ; {
+		i := bytes.IndexByte(b[searched:], '\n')
+		if i < 0 {
+			if searched = len(b); searched == maxHeader {
+				return b, errLargeHeader
+			}
+			if b, err = r.s.PeekAcross(searched + 1); err != nil {
+				return b, unexpected(err)
+			}
+			b = b[:min(len(b), maxHeader)]
+			continue
+		}
+		line := trimCR(b[start : searched+i])
+		start, searched = searched+i+1, searched+i+1
+		if r.lineEnds = append(r.lineEnds, start); len(r.lineEnds) == 1 && string(line) != Version10 && string(line) != Version11 {
+			err = checkVersion(string(line), deviate)
+		}
+		if err != nil || len(line) == 0 {
+			return b[:start], err
+		}
+	}
 }
 
 // inferLength takes the rest of a small member as the block.

@@ -23,18 +23,16 @@ func tolerate(*fault) error { return nil }
 
 // parseHeader parses the lines of a header, of which only the last is blank.
 // The fields are slices of text, so a header costs one string.
-func parseHeader(text string, deviate judge) (*Record, error) {
-	rec := &Record{Header: make(Header, 0, strings.Count(text, "\n")-2)}
+func parseHeader(text string, lineEnds []int, deviate judge) (*Record, error) {
+	rec := &Record{Header: make(Header, 0, len(lineEnds)-2)}
 	var pieces []string // of the last value, if it has several lines
-	oddEnding := ""
-	for n := 0; ; n++ {
-		end := strings.IndexByte(text, '\n')
-		line := trimCR(text[:end])
-		if len(line) != end-1 && oddEnding == "" {
-			oddEnding = text[len(line) : end+1]
+	start, oddEnding := 0, ""
+	for n, end := range lineEnds {
+		line := trimCR(text[start : end-1])
+		if ending := text[start+len(line) : end]; ending != crlf && oddEnding == "" {
+			oddEnding = ending
 		}
-		text = text[end+1:]
-		if n == 0 {
+		if start = end; n == 0 {
 			rec.Version = line
 			continue
 		}

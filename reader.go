@@ -18,15 +18,16 @@ type Reader struct {
 	err  error
 
 	// The current record.
-	at      Position
-	start   stream.Mark
-	members int64  // the stream's count of them where the record began
-	head    []byte // as stored
-	tail    []byte // as stored
-	block   []byte // if Next has read it
-	left    int64  // unread bytes of the block
-	open    bool   // the trailer has not been read
-	damage  error
+	at       Position
+	start    stream.Mark
+	members  int64  // the stream's count of them where the record began
+	head     []byte // as stored
+	lineEnds []int  // in head
+	tail     []byte // as stored
+	block    []byte // if Next has read it
+	left     int64  // unread bytes of the block
+	open     bool   // the trailer has not been read
+	damage   error
 
 	history history
 }
@@ -44,13 +45,16 @@ type Position struct {
 	Shared  bool  // one of them also holds a part of another record
 }
 
+// OwnsMember reports whether a finished record is exactly one compressed member.
+func (p Position) OwnsMember() bool { return p.Members == 1 && !p.Shared }
+
 // NewReader returns a strict Reader of a plain or gzip archive.
 // If r can seek, offsets count from its start, and unread blocks of a plain archive are passed over.
 func NewReader(r io.Reader) (*Reader, error) { return Options{}.NewReader(r) }
 
 // NewReader is like the function [NewReader], with these settings.
 func (o Options) NewReader(r io.Reader) (*Reader, error) {
-	s, err := stream.Open(r, stream.Config{Workers: o.Workers, Zstd: o.Codecs["zstd"]})
+	s, err := stream.Open(r, o.Workers, o.Codecs)
 	if err != nil {
 		return nil, &Error{Err: err}
 	}

@@ -33,7 +33,7 @@ func (h *history) begin(at Position) {
 func (h *history) sound(at Position, tail []byte) {
 	h.sounds++
 	h.tail = append(h.tail[:0], tail...)
-	h.ownMember = at.Members == 1 && !at.Shared
+	h.ownMember = at.OwnsMember()
 }
 
 func (r *Reader) locate(err error) *Error {

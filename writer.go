@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// smallBlock is the size up to which a streamed block is read whole before
-// any of its record is written.
+// smallBlock is the size of block up to which a record is put together in
+// memory, so that a failure to read it leaves the output whole.
 const smallBlock = 1 << 20
 
 // A Writer writes records. Each is complete in the output when its call
@@ -22,10 +22,11 @@ const smallBlock = 1 << 20
 // A Writer refuses a faulty record rather than repair it, writes nothing for
 // it, and stays usable. Once a record has been left half written, every call fails.
 type Writer struct {
-	out        *bufio.Writer
+	out        io.Writer
 	compressor Compressor
 	head       []byte
 	small      bytes.Buffer
+	scratch    []byte // for copying
 	err        error
 }
 
@@ -43,7 +44,7 @@ func NewGzipWriter(w io.Writer) *Writer { return NewCompressedWriter(w, gzip.New
 
 // NewCompressedWriter returns a Writer that passes each record through c, unless c is nil.
 func NewCompressedWriter(w io.Writer, c Compressor) *Writer {
-	return &Writer{out: bufio.NewWriterSize(wholeWriter{w}, 32<<10), compressor: c}
+	return &Writer{out: wholeWriter{w}, compressor: c, scratch: make([]byte, 32<<10)}
 }
 
 // WriteRecord validates and writes rec. It adds Content-Length if that is absent.
@@ -51,7 +52,7 @@ func (w *Writer) WriteRecord(rec *Record) error {
 	if err := w.format(rec, int64(len(rec.Block))); err != nil {
 		return err
 	}
-	return w.write(w.head, bytes.NewReader(rec.Block), nil)
+	return w.write(w.head, bytes.NewReader(rec.Block), int64(len(rec.Block)), nil)
 }
 
 // WriteFrom is like WriteRecord, but streams the block from r, which must hold exactly size bytes.
@@ -62,17 +63,13 @@ func (w *Writer) WriteFrom(rec *Record, r io.Reader, size int64) error {
 	if err := w.format(rec, size); err != nil {
 		return err
 	}
-	block, err := w.hold(&exactReader{r, size, size}, size)
-	if err != nil {
-		return err
-	}
-	return w.write(w.head, block, nil)
+	return w.write(w.head, &exactReader{r, size, size}, size, nil)
 }
 
 // Copy writes r's current record as it is stored, folds and flaws included.
 // Its block must not have been read yet, unless by Next.
-func (w *Writer) Copy(r *Reader) (err error) {
-	var block io.Reader
+func (w *Writer) Copy(r *Reader) error {
+	var block io.Reader = r
 	switch {
 	case r.damage != nil:
 		return r.damage
@@ -80,22 +77,8 @@ func (w *Writer) Copy(r *Reader) (err error) {
 		block = bytes.NewReader(r.block)
 	case len(r.head) == 0 || r.left != r.at.Size:
 		return errors.New("warc: Copy needs a current record whose block has not been read")
-	default:
-		if block, err = w.hold(r, r.left); err != nil {
-			return err
-		}
 	}
-	return w.write(r.head, block, &r.tail)
-}
-
-// hold reads a small block now, so that a failure leaves the output whole.
-func (w *Writer) hold(block io.Reader, size int64) (io.Reader, error) {
-	if size > smallBlock {
-		return block, nil
-	}
-	w.small.Reset()
-	_, err := io.Copy(&w.small, block)
-	return &w.small, err
+	return w.write(r.head, block, r.at.Size, &r.tail)
 }
 
 // format validates rec and puts its header in w.head.
@@ -125,7 +108,7 @@ func validate(version string, h Header, size int64) error {
 		switch {
 		case f.Name == "" || tokenLength(f.Name) != len(f.Name):
 			return syntaxf("field name %s is not a token", quote(f.Name))
-		case strings.ContainsAny(f.Value, "\r\n\x00"):
+		case strings.Contains(f.Value, "\r") || strings.Contains(f.Value, "\n") || strings.Contains(f.Value, "\x00"): // faster than ContainsAny
 			return syntaxf("%s holds CR, LF or NUL: %s", f.Name, quote(f.Value))
 		case trimSpace(f.Value) != f.Value:
 			return syntaxf("%s starts or ends with white space: %s", f.Name, quote(f.Value))
@@ -139,29 +122,21 @@ func validate(version string, h Header, size int64) error {
 }
 
 // write writes one record. A stored trailer is known only after its block, hence the pointer.
-func (w *Writer) write(head []byte, block io.Reader, storedTrailer *[]byte) error {
-	if w.err != nil {
+func (w *Writer) write(head []byte, block io.Reader, size int64, storedTrailer *[]byte) (err error) {
+	switch {
+	case w.err != nil:
 		return w.err
-	}
-	var out io.Writer = w.out
-	if w.compressor != nil {
-		w.compressor.Reset(w.out)
-		out = w.compressor
-	}
-	_, err := out.Write(head)
-	if err == nil {
-		_, err = io.Copy(out, block)
-	}
-	if err == nil && storedTrailer != nil {
-		_, err = out.Write(*storedTrailer)
-	} else if err == nil {
-		_, err = io.WriteString(out, trailer)
-	}
-	if err == nil && w.compressor != nil {
-		err = w.compressor.Close()
-	}
-	if err == nil {
-		err = w.out.Flush()
+	case size <= smallBlock:
+		w.small.Reset()
+		if err := w.encode(&w.small, head, block, storedTrailer); err != nil {
+			return err
+		}
+		_, err = w.small.WriteTo(w.out)
+	default:
+		out := bufio.NewWriterSize(w.out, 32<<10)
+		if err = w.encode(out, head, block, storedTrailer); err == nil {
+			err = out.Flush()
+		}
 	}
 	if err != nil {
 		// Nobody should take a broken output for a recovered input.
@@ -171,6 +146,26 @@ func (w *Writer) write(head []byte, block io.Reader, storedTrailer *[]byte) erro
 		w.err = fmt.Errorf("warc: record left unfinished: %w", err)
 	}
 	return w.err
+}
+
+func (w *Writer) encode(out io.Writer, head []byte, block io.Reader, storedTrailer *[]byte) error {
+	if w.compressor != nil {
+		w.compressor.Reset(out)
+		out = w.compressor
+	}
+	_, err := out.Write(head)
+	if err == nil {
+		_, err = io.CopyBuffer(out, block, w.scratch)
+	}
+	if err == nil && storedTrailer != nil {
+		_, err = out.Write(*storedTrailer)
+	} else if err == nil {
+		_, err = io.WriteString(out, trailer)
+	}
+	if err == nil && w.compressor != nil {
+		err = w.compressor.Close()
+	}
+	return err
 }
 
 // A wholeWriter turns a silent short write, which bufio would retry for ever, into an error.

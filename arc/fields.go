@@ -34,7 +34,7 @@ type File struct {
 
 // Identify reads a whole ARC file, plain or compressed, to hash it.
 func Identify(name string, r io.Reader, o warc.Options) (File, error) {
-	s, err := stream.Open(r, stream.Config{Workers: o.Workers, Zstd: o.Codecs["zstd"]})
+	s, err := stream.Open(r, o.Workers, o.Codecs)
 	if err != nil {
 		return File{}, err
 	}

@@ -47,7 +47,7 @@ type record struct {
 // NewReader returns a Reader of a plain or gzip ARC file. Of the options, it uses
 // OnDeviation, OnDamage, Workers and Codecs. It is always lenient.
 func NewReader(r io.Reader, o warc.Options) (*Reader, error) {
-	s, err := stream.Open(r, stream.Config{Workers: o.Workers, Zstd: o.Codecs["zstd"]})
+	s, err := stream.Open(r, o.Workers, o.Codecs)
 	if err != nil {
 		return nil, err
 	}

@@ -142,18 +142,18 @@ func (c *copier) copy(rec *source.Record) (err error) {
 	if err != nil {
 		return err
 	}
-	c.ownMembers = ownsMember(rec.Position())
+	c.ownMembers = rec.Position().OwnsMember()
 	return c.pipeline.endRecord()
 }
 
-func ownsMember(at warc.Position) bool { return at.Members == 1 && !at.Shared }
+
 
 // copyMember bets that the record has its member to itself, which is known only at its end.
 func (c *copier) copyMember(rec *source.Record) error {
 	if err := rec.Finish(); err != nil {
 		return err
 	}
-	if at := rec.Position(); ownsMember(at) {
+	if at := rec.Position(); at.OwnsMember() {
 		return c.pipeline.copyStored(io.NewSectionReader(rec.Stored(), at.Offset, at.Length), c.buf)
 	}
 	return rec.Again(func(rec *source.Record) error { return rec.CopyTo(c.writer) })

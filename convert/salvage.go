@@ -36,7 +36,7 @@ func (v *salvager) seek(to spot) (err error) {
 	if v.s != nil && v.s.Compression() != "" && v.here().offset == to.offset && v.here().skip <= to.skip {
 		return v.s.Skip(to.skip - v.here().skip)
 	}
-	if v.s, err = stream.Open(v.handle.Section(to.offset, -1), stream.Config{Workers: 1, Zstd: v.codecs["zstd"]}); err != nil {
+	if v.s, err = stream.Open(v.handle.Section(to.offset, -1), 1, v.codecs); err != nil {
 		return err
 	}
 	return v.s.Skip(to.skip)

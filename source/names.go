@@ -109,7 +109,7 @@ func (f *File) Head(ctx context.Context) ([]byte, error) {
 	if h.pipe != nil {
 		return nil, nil
 	}
-	s, err := stream.Open(h.Section(0, 16<<10), stream.Config{Workers: 1})
+	s, err := stream.Open(h.Section(0, 16<<10), 1, nil)
 	if err != nil {
 		return nil, err
 	}

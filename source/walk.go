@@ -113,11 +113,11 @@ func (w *walk) visit(rec *Record) (err error) {
 // openStream decodes a part of the file, and tells of its progress.
 func (w *walk) openStream(offset, length int64) (*stream.Stream, error) {
 	r := &watched{w: w, Reader: w.handle.Section(offset, length), offset: offset}
-	config := stream.Config{Workers: w.Options.Workers, Zstd: w.Options.Codecs["zstd"]}
+	var section io.Reader = r
 	if seeker, ok := r.Reader.(io.Seeker); ok {
-		return stream.Open(watchedFile{r, seeker}, config)
+		section = watchedFile{r, seeker}
 	}
-	return stream.Open(r, config)
+	return stream.Open(section, w.Options.Workers, w.Options.Codecs)
 }
 
 type watched struct {

@@ -35,8 +35,8 @@ type gzipDecoder struct {
 
 func (s *Stream) useGzip() {
 	d := &gzipDecoder{in: s.in, out: make([]byte, 3*inflate.Window)}
-	if s.config.Workers > 1 {
-		d.ahead = newSpeculator(s.in, s.config.Workers)
+	if s.workers > 1 {
+		d.ahead = newSpeculator(s.in, s.workers)
 		if !s.Seekable() {
 			s.in.limit = largePage // workers can share only what one read brings
 		}
@@ -50,6 +50,12 @@ func (d *gzipDecoder) start(p Point) {
 		d.member.reset()
 	} else {
 		d.resume(&p.state.member, p.state.window)
+	}
+}
+
+func (d *gzipDecoder) rest() {
+	if d.ahead != nil {
+		d.ahead.rest()
 	}
 }
 

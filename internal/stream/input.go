@@ -154,21 +154,18 @@ func (in *input) load() {
 		in.addPage()
 	}
 	p := &in.pages[len(in.pages)-1]
-	p.data = p.data[:len(p.data)+in.read(p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))])]
-	in.step = min(2*in.step, in.limit)
-}
-
-func (in *input) read(p []byte) (n int) {
-	var err error
+	room := p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))]
+	n, err := in.r.Read(room)
 	for tries := 0; n == 0 && err == nil; tries++ {
-		if n, err = in.r.Read(p); tries == 100 {
+		if n, err = in.r.Read(room); tries == 100 {
 			err = io.ErrNoProgress
 		}
 	}
-	if in.end, in.err = in.end+int64(n), err; err != nil && err != io.EOF {
-		in.err = sourceError{err}
+	if err != nil && err != io.EOF {
+		err = sourceError{err}
 	}
-	return n
+	p.data = p.data[:len(p.data)+n]
+	in.end, in.err, in.step = in.end+int64(n), err, min(2*in.step, in.limit)
 }
 
 func (in *input) addPage() {

@@ -12,22 +12,20 @@ type Decompressor interface {
 	Reset(io.Reader) error
 }
 
-// Config holds a Stream's settings.
-type Config struct {
-	Workers int // for gzip; 0 means GOMAXPROCS
-	Zstd    func(dictionary []byte) (Decompressor, error)
-}
+// A Codec makes a Decompressor.
+type Codec = func(dictionary []byte) (Decompressor, error)
 
 // Open recognises the compression of r by its first bytes. Offsets count from
 // the start of r if it can seek, and otherwise from where it is now.
-func Open(r io.Reader, config Config) (*Stream, error) {
+// Workers and codecs are as in warc.Options.
+func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 	if s, ok := r.(*Stream); ok {
 		return s, nil // opened already, to see what kind of archive it holds
 	}
-	if config.Workers <= 0 {
-		config.Workers = runtime.GOMAXPROCS(0)
+	if workers <= 0 {
+		workers = runtime.GOMAXPROCS(0)
 	}
-	s := &Stream{config: config, in: newInput(r)}
+	s := &Stream{workers: workers, in: newInput(r)}
 	start := Point{Offset: s.in.end}
 	head, err := s.in.peek(start.Offset, 4)
 	if err != nil && err != io.EOF {
@@ -37,10 +35,10 @@ func Open(r io.Reader, config Config) (*Stream, error) {
 	case isGzip(head):
 		s.useGzip()
 	case isZstd(head):
-		if config.Zstd == nil {
+		if codecs["zstd"] == nil {
 			return nil, errors.New("the archive is compressed with zstd: set Options.Codecs from github.com/go-filesystems/warc/ext/codecs")
 		}
-		d := &zstdDecoder{in: s.in, create: config.Zstd}
+		d := &zstdDecoder{in: s.in, create: codecs["zstd"]}
 		if err := d.loadDictionary(); err != nil {
 			return nil, err
 		}
@@ -54,7 +52,7 @@ func Open(r io.Reader, config Config) (*Stream, error) {
 
 // fork returns a Stream of the same file through another reader, to Seek in.
 func (s *Stream) fork(r io.ReadSeeker) *Stream {
-	f := &Stream{config: Config{Workers: 1}, in: newInput(r), compression: s.compression}
+	f := &Stream{workers: 1, in: newInput(r), compression: s.compression}
 	switch d := s.dec.(type) {
 	case *gzipDecoder:
 		f.useGzip()

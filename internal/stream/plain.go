@@ -10,6 +10,8 @@ type plain struct {
 
 func (d *plain) start(p Point) { d.offset = p.Offset }
 
+func (d *plain) rest() {}
+
 func (d *plain) next() (piece, error) {
 	b, err := d.in.at(d.offset)
 	d.offset += int64(len(b))

@@ -16,15 +16,14 @@ import (
 // ErrCorrupt is wrapped by errors for a member that cannot be decoded or fails its checksum.
 var ErrCorrupt = errors.New("corrupt compressed data")
 
-// ErrLongLine reports that AppendLine reached its limit.
-var ErrLongLine = errors.New("line too long")
-
 // A decoder decodes one member at a time.
 type decoder interface {
 	start(Point)
 	// next returns more of the member. The data is good until the next call,
 	// and counts even when there is an error.
 	next() (piece, error)
+	// rest says that the file has ended, so that spare memory can serve another.
+	rest()
 }
 
 type piece struct {
@@ -48,7 +47,7 @@ type Stream struct {
 	// Padding counts the NULs skipped between members.
 	Padding int64
 
-	config      Config
+	workers     int
 	in          *input
 	dec         decoder
 	compression string
@@ -181,9 +180,7 @@ func (s *Stream) nextMember() error {
 	for offset := s.member.End; ; {
 		b, err := s.in.at(offset)
 		if err != nil {
-			if d, ok := s.dec.(*gzipDecoder); ok && d.ahead != nil {
-				d.ahead.rest()
-			}
+			s.dec.rest()
 			s.member.End = offset
 			return err
 		}
@@ -210,25 +207,6 @@ func (s *Stream) Read(p []byte) (int, error) {
 	n := copy(p, b)
 	s.Advance(n)
 	return n, err
-}
-
-// AppendLine consumes a line and appends it, with its LF, to dst, which may
-// not grow past limit bytes.
-func (s *Stream) AppendLine(dst []byte, limit int) ([]byte, error) {
-	for len(dst) < limit {
-		b, err := s.Fill()
-		if err != nil {
-			return dst, err
-		}
-		b = b[:min(len(b), limit-len(dst))]
-		if i := bytes.IndexByte(b, '\n'); i >= 0 {
-			s.Advance(i + 1)
-			return append(dst, b[:i+1]...), nil
-		}
-		s.Advance(len(b))
-		dst = append(dst, b...)
-	}
-	return dst, ErrLongLine
 }
 
 // Skip consumes n bytes, and returns io.EOF if there are fewer. In a plain

@@ -24,7 +24,7 @@ func isSkippable(head []byte) bool {
 // in them to a codec that the root module may not import.
 type zstdDecoder struct {
 	in         *input
-	create     func(dictionary []byte) (Decompressor, error)
+	create     Codec
 	dictionary []byte
 	codec      Decompressor
 	frame      zstdFrame
@@ -72,6 +72,8 @@ func (d *zstdDecoder) unpack(frame []byte) ([]byte, error) {
 }
 
 func (d *zstdDecoder) start(p Point) { d.frame, d.fresh = zstdFrame{in: d.in, offset: p.Offset}, true }
+
+func (d *zstdDecoder) rest() {}
 
 func (d *zstdDecoder) next() (piece, error) {
 	var err error

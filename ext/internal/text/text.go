@@ -30,7 +30,7 @@ func Each(ctx context.Context, f *source.File, do func(number int, line []byte) 
 		return &source.Error{File: f, Err: err}
 	}
 	defer func() { _ = h.Close() }()
-	s, err := stream.Open(h.Section(0, -1), stream.Config{})
+	s, err := stream.Open(h.Section(0, -1), 0, nil)
 	if err != nil {
 		return &source.Error{File: f, Err: err}
 	}
