@@ -116,6 +116,9 @@ func (r *Reader) Position() Position { return r.at }
 // RawHeader returns the current header as stored. It is good until the next record.
 func (r *Reader) RawHeader() []byte { return r.head }
 
+// RawTrailer returns the line ends after a finished record's block. It is good until the next record.
+func (r *Reader) RawTrailer() []byte { return r.tail }
+
 // Read reads the current block. It returns io.EOF only once the record has
 // passed the checks of Finish.
 func (r *Reader) Read(p []byte) (int, error) {

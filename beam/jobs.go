@@ -59,8 +59,9 @@ func convertFile(ctx context.Context, s settings, o *outcome, w io.Writer) error
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	opts := convert.Options{Packer: packer, Verify: true, ARC: arc.Conversion{Software: "warc", Command: "beam convert", KeepHeaders: s.KeepHeaders}}
-	result, err := opts.ToWARC(ctx, o.source(ctx), filepath.Join(dir, "one.warc.gz"))
+	src := o.source(ctx)
+	src.ARC = &arc.Conversion{Software: "warc", Command: "beam convert", KeepHeaders: s.KeepHeaders}
+	result, err := convert.Options{Packer: packer, Verify: true}.ToWARC(ctx, src, filepath.Join(dir, "one.warc.gz"))
 	if err != nil {
 		return o.blame(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
@@ -61,6 +62,9 @@ func listInputs(ctx context.Context, glob, list, base string) (inputs []string, 
 	}
 	if err == nil && len(inputs) == 0 {
 		return nil, errors.New("there are no inputs")
+	}
+	if i := slices.IndexFunc(inputs, func(name string) bool { return !utf8.ValidString(name) }); i >= 0 {
+		return nil, fmt.Errorf("the name %q is not UTF-8, which the plan cannot store", redact(inputs[i]))
 	}
 	slices.Sort(inputs)
 	return slices.Compact(inputs), err

@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []byte, func(run), error](&readRuns{})
+	register.DoFn3x1[context.Context, []byte, func(run), error](&readState[run]{})
 	register.DoFn3x1[context.Context, run, func(int, []byte), error](&splitRun{})
 	register.DoFn3x2[context.Context, int, func(*[]byte) bool, int, error](&sortShard{})
 	register.Emitter1[run]()
@@ -89,19 +89,9 @@ func writeShards(ctx context.Context, s settings, p *plan) error {
 	}
 
 	pipeline, root := beam.NewPipelineWithRoot()
-	blocks := beam.ParDo(root, &splitRun{s, shards}, beam.Reshuffle(root, beam.ParDo(root, &readRuns{s}, beam.Impulse(root))))
+	blocks := beam.ParDo(root, &splitRun{s, shards}, beam.Reshuffle(root, beam.ParDo(root, &readState[run]{s.state("runs")}, beam.Impulse(root))))
 	drain(root, beam.ParDo(root, &sortShard{s, shards}, beam.GroupByKey(root, blocks)))
 	return beamx.Run(ctx, pipeline)
-}
-
-type readRuns struct{ Settings settings }
-
-func (r *readRuns) ProcessElement(ctx context.Context, _ []byte, emit func(run)) error {
-	runs, err := getJSON[run](ctx, r.Settings.state("runs"))
-	for _, run := range runs {
-		emit(run)
-	}
-	return err
 }
 
 // splitRun sends lines in blocks, because Beam's cost is mostly by the element.

@@ -20,7 +20,7 @@ import (
 )
 
 func init() {
-	register.DoFn3x1[context.Context, []byte, func(task), error](&readPlan{})
+	register.DoFn3x1[context.Context, []byte, func(task), error](&readState[task]{})
 	register.DoFn2x2[context.Context, task, int, error](&doTask{})
 	register.Function1x0(ignore)
 	register.Emitter1[task]()
@@ -39,7 +39,7 @@ func runTasks(ctx context.Context, s settings, p *plan) error {
 		return nil
 	}
 	pipeline, root := beam.NewPipelineWithRoot()
-	tasks := beam.ParDo(root, &readPlan{s}, beam.Impulse(root))
+	tasks := beam.ParDo(root, &readState[task]{s.state("pending")}, beam.Impulse(root))
 	drain(root, beam.ParDo(root, &doTask{s}, beam.Reshuffle(root, tasks)))
 	result, err := beamx.RunWithMetrics(ctx, pipeline)
 	if err != nil {
@@ -62,13 +62,13 @@ func drain(root beam.Scope, done beam.PCollection) {
 
 func ignore(int) {}
 
-// readPlan keeps a million names out of the pipeline's definition.
-type readPlan struct{ Settings settings }
+// readState emits the values in a file, which keeps a million names out of the pipeline's definition.
+type readState[T any] struct{ Path string }
 
-func (r *readPlan) ProcessElement(ctx context.Context, _ []byte, emit func(task)) error {
-	tasks, err := getJSON[task](ctx, r.Settings.state("pending"))
-	for _, t := range tasks {
-		emit(t)
+func (r *readState[T]) ProcessElement(ctx context.Context, _ []byte, emit func(T)) error {
+	values, err := getJSON[T](ctx, r.Path)
+	for _, v := range values {
+		emit(v)
 	}
 	return err
 }
@@ -155,43 +155,6 @@ func eachPart(ctx context.Context, s settings, parts []outcome, do func(io.Reade
 			return io.ErrUnexpectedEOF
 		}
 		at = o.Offset + o.Length
-	}
-	return nil
-}
-
-// report writes the summary and the failure list, and fails if that is not empty.
-func report(ctx context.Context, s settings, p *plan) error {
-	type failure struct {
-		File  string `json:"file"`
-		Error string `json:"error"`
-	}
-	type summary struct {
-		File     string `json:"file"`
-		Output   string `json:"output,omitempty"`
-		Records  int64  `json:"records"`
-		Bytes    int64  `json:"bytes"`
-		Digests  int    `json:"digests_verified,omitempty"`
-		Errors   int    `json:"errors,omitempty"`
-		Warnings int    `json:"warnings,omitempty"`
-	}
-	var failures []failure
-	var summaries []summary
-	for _, input := range p.inputs {
-		o := p.outcomes[input]
-		line := summary{redact(input), "", o.Records, o.Bytes, o.Digests, o.Errors, o.Warnings}
-		if o.Failure != "" {
-			failures = append(failures, failure{line.File, o.Failure})
-		} else if s.Job == "convert" {
-			line.Output = warcName(task{Number: o.Task})
-		}
-		summaries = append(summaries, line)
-	}
-	list := join(s.Output, s.Job+"-failures.jsonl")
-	if err := errors.Join(putJSON(ctx, s, join(s.Output, s.Job+"-summary.jsonl"), summaries...), putJSON(ctx, s, list, failures...)); err != nil {
-		return err
-	}
-	if failures != nil {
-		return fmt.Errorf("%d of %d files failed; %s gives the causes", len(failures), len(p.inputs), list)
 	}
 	return nil
 }

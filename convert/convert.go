@@ -5,6 +5,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +34,6 @@ type Options struct {
 	// Approve, if set, is called once all is read. Its error leaves no output.
 	Approve func() error
 
-	// ARC holds the settings for inputs that are ARC files.
-	ARC arc.Conversion
 	// Verify reads the output back, and restores each ARC from it, before it appears.
 	Verify bool
 }
@@ -50,14 +49,15 @@ type Result struct {
 }
 
 // ToWARC copies the records of src to path, with headers and blocks as they are
-// stored. It stops at damage, whatever the callbacks of src.
+// stored. It stops at damage, whatever the callbacks of src. ARC files are
+// converted, with the settings in src.ARC if there are any.
 func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (Result, error) {
 	out, err := o.newOutput(src, path)
 	defer out.discard()
 	if err != nil {
 		return Result{}, err
 	}
-	c := &copier{byDomain: o.ByDomain, ownMembers: true, arcs: map[string]bool{}, buf: make([]byte, 128<<10)}
+	c := &copier{byDomain: o.ByDomain, splits: out.maxSize > 0, ownMembers: true, arcs: map[string]bool{}, buf: make([]byte, 128<<10)}
 	c.pipeline = newPipeline(o.Packer, out, src.Options.Workers)
 	c.writer = warc.NewWriter(c.pipeline)
 	sorted := newSorter()
@@ -67,7 +67,7 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 	}
 
 	s := *src
-	s.ARC, s.Local, s.OnDamage, s.OnFailure = &o.ARC, true, nil, nil
+	s.ARC, s.Local, s.OnDamage, s.OnFailure = cmp.Or(src.ARC, new(arc.Conversion)), true, nil, nil
 	var revisits revisits
 	if src.Select != nil {
 		s.Select = revisits.watch(src.Select)
@@ -79,7 +79,7 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 		err = ErrEmpty
 	}
 	if err == nil {
-		err = c.pipeline.flush()
+		err = cmp.Or(c.closeFile(), c.pipeline.flush())
 	}
 	if err == nil {
 		err = sorted.writeTo(out)
@@ -105,11 +105,13 @@ type copier struct {
 	writer   *warc.Writer
 	buf      []byte
 	byDomain bool
+	splits   bool
 
 	captures   source.Captures
 	domain     string
 	afterInfo  bool
-	ownMembers bool // the last record had a member to itself
+	ownMembers bool      // the last record had a member to itself
+	missing    [2]string // from the trailers of the last two records
 	records    int
 	arcs       map[string]bool
 }
@@ -129,7 +131,7 @@ func (c *copier) copy(rec *source.Record) (err error) {
 		c.pipeline.startGroup("")
 	}
 	c.afterInfo = rec.Type() == warc.TypeWarcinfo
-	if c.records++; rec.ARC && rec.Header.Has(arc.HeaderFile) {
+	if c.records++; rec.Header.Has(arc.HeaderFile) {
 		c.arcs[rec.Header.Get(arc.HeaderFile)] = true
 	}
 
@@ -143,10 +145,24 @@ func (c *copier) copy(rec *source.Record) (err error) {
 		return err
 	}
 	c.ownMembers = rec.Position().OwnsMember()
-	return c.pipeline.endRecord()
+	c.missing = [2]string{c.missing[1], rec.MissingTrailer()}
+	if err := c.pipeline.endRecord(); err != nil || !c.splits {
+		return err
+	}
+	c.missing[0] = "" // any record may end a file, or be alone in one
+	return c.closeFile()
 }
 
-
+// closeFile completes a short trailer that would make the end of a plain file look cut.
+func (c *copier) closeFile() error {
+	before, last := c.missing[0], c.missing[1]
+	if c.pipeline.packer != nil || last == "" || last == before && last != trailer {
+		return nil
+	}
+	c.missing[1] = ""
+	_, _ = io.WriteString(c.pipeline, last) // the pipeline keeps its error
+	return c.pipeline.endRecord()
+}
 
 // copyMember bets that the record has its member to itself, which is known only at its end.
 func (c *copier) copyMember(rec *source.Record) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/flate"
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -90,6 +91,43 @@ func TestMaxSize(t *testing.T) {
 		Equal(t, "file", []string{filepath.Base(path), got}, []string{fmt.Sprintf("a.b--%04d.warc", i), want})
 	}
 	Equal(t, "captures left", len(captures), 0)
+}
+
+func TestEarlierPartsDoNotPassForNewOnes(t *testing.T) {
+	dir, archive := t.TempDir(), strings.Join(pairs(9), "")
+	out := filepath.Join(dir, "p.warc")
+	first := Must(convert.Options{MaxSize: 1}.ToWARC(t.Context(), piped(archive), out))
+	_, err := convert.Options{MaxSize: 1e6, Force: true}.ToWARC(t.Context(), &source.Source{Files: source.Files(first.Files[4])}, out)
+	Equal(t, "an input among them", []any{errors.Is(err, source.ErrIsInput), len(Files(dir))}, []any{true, 9})
+	Must(convert.Options{MaxSize: 1e6, Force: true}.ToWARC(t.Context(), piped(archive), out))
+	Equal(t, "files", Files(dir), []string{"p--0000.warc"})
+}
+
+func TestAShortTrailerDoesNotEndAPlainFile(t *testing.T) {
+	whole := Resource("http://a/", "a")
+	short := strings.TrimSuffix(whole, "\r\n")
+	for _, tc := range []struct {
+		records []string
+		maxSize int64
+		want    string
+	}{
+		{[]string{short, whole, short}, 0, short + whole + whole},
+		{[]string{short, short}, 0, short + short},
+		{[]string{short, short}, 1e6, whole + whole},
+	} {
+		result := Must(convert.Options{MaxSize: tc.maxSize, Verify: true}.ToWARC(t.Context(), piped(Gzip(tc.records...)), filepath.Join(t.TempDir(), "a.warc")))
+		Equal(t, "output", ReadFile(t, result.Files[0]), tc.want)
+	}
+}
+
+func TestARCFilesOfOneName(t *testing.T) {
+	dir, one, two := t.TempDir(), Filedesc+ARCRecord("dns:a", "a"), Filedesc+ARCRecord("dns:b", "b")
+	src := piped(one, two)
+	src.Files[1].Name = "other/in0.arc"
+	both := Must(convert.Options{Verify: true}.ToWARC(t.Context(), src, filepath.Join(dir, "w.warc")))
+	result := Must(convert.Options{}.ToARC(t.Context(), &source.Source{Files: source.Files(both.Files...)}, dir))
+	Equal(t, "restored", []string{ReadFile(t, result.Files[0]), ReadFile(t, result.Files[1])}, []string{one, two})
+	Equal(t, "name", filepath.Base(result.Files[1]), fmt.Sprintf("in0~%.4x.arc", sha256.Sum256([]byte(two))))
 }
 
 func TestByDomain(t *testing.T) {
@@ -179,8 +217,14 @@ func TestRepair(t *testing.T) {
 		a + "junk" + b + a[:50]:                                                        "a b, lost, lost",
 		Gzip(a, wrong("2", "block"), wrong("999", "block"), b):                         "a block block b, mended, mended",
 		Gzip(a + wrong("2", "block") + b + wrong("2", "block")):                        "a block b block, mended, mended",
-		Gzip(a) + Gzip(b)[:60] + Gzip(b):                                               "a b, lost",
-		Gzip(a) + vouched[:len(vouched)-8] + "1234567" + Gzip(b):                       "a block b, lost, mended, lost, lost",
+		Gzip(a, strings.ReplaceAll(wrong("2", "block"), "\r", ""), b):                  "a block b, mended, mended",
+		Gzip(a, wrong("2", "block"), "X"+b[1:], b):                                     "a b, lost",
+		a + strings.Replace(wrong("5", "block"), "block\r\n\r\n", "block1234", 1) + b:  "a block b, lost, mended",
+		a + b[:len(b)-2]: "a b, mended",
+		a + b[:len(b)-4]: "a, lost",
+		strings.Replace(GzipLevel(0, a+wrong("5", "block")), "http://a/", "http://A/", 1): "block, lost, mended, lost",
+		Gzip(a) + Gzip(b)[:60] + Gzip(b):                         "a b, lost",
+		Gzip(a) + vouched[:len(vouched)-8] + "1234567" + Gzip(b): "a block b, lost, mended, lost, lost",
 	} {
 		records, changes := repair(t, archive)
 		var got []string
@@ -199,8 +243,13 @@ func TestRepair(t *testing.T) {
 	records, changes := repair(t, a+"junk"+wrong("5", "other"))
 	Equal(t, "a wrong digest stays", records[1].Header.Get(warc.HeaderBlockDigest), Digest("other"))
 	Equal(t, "lost range", []int64{changes[0].Offset, changes[0].End}, []int64{int64(len(a)), int64(len(a) + 4)})
-	records, _ = repair(t, Resource("http://x/", "block", "Content-Length: 19")+b)
-	Equal(t, "a block that nothing vouches for is marked", records[0].Header.Get(warc.HeaderTruncated), "unspecified")
+	bare := Resource("http://x/", "block", "Content-Length: 19")
+	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): ""} {
+		records, _ = repair(t, archive)
+		Equal(t, "a block that nothing vouches for is marked", records[0].Header.Get(warc.HeaderTruncated), want)
+	}
+	records, _ = repair(t, Resource("http://x/", "", "WARC-Record-ID: urn:a", "WARC-Concurrent-To: urn:b", "WARC-Concurrent-To: urn:c"))
+	Equal(t, "bare IDs", records[0].Header.Values(warc.HeaderConcurrentTo), []string{"<urn:b>", "<urn:c>"})
 }
 
 func TestRepairOfRandomDamage(t *testing.T) {

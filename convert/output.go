@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,11 +59,12 @@ type output struct {
 	maxSize        int64
 	preamble       []byte
 
-	w      *bufio.Writer
-	size   int64 // of the last file
-	group  int64 // where the current group starts in it
-	domain string
-	lines  []crawl.Line
+	w        *bufio.Writer
+	archives int   // how many of the files
+	size     int64 // of the last file
+	group    int64 // where the current group starts in it
+	domain   string
+	lines    []crawl.Line
 }
 
 func (o Options) newOutput(src *source.Source, path string) (*output, error) {
@@ -87,14 +89,14 @@ func (o *output) current() *safefile.File { return o.files[len(o.files)-1] }
 func (o *output) startFile() error {
 	path := o.prefix + o.ending
 	if o.maxSize > 0 {
-		path = crawl.FileName(o.prefix, len(o.files), o.ending)
+		path = crawl.FileName(o.prefix, o.archives, o.ending)
 	}
 	f, err := o.create(path)
 	if err != nil {
 		return err
 	}
 	o.w.Reset(f)
-	o.size, o.group = 0, int64(len(o.preamble))
+	o.archives, o.size, o.group = o.archives+1, 0, int64(len(o.preamble))
 	_, err = o.Write(o.preamble)
 	return err
 }
@@ -135,6 +137,28 @@ func (o *output) finish() error {
 		return err
 	}
 	return cmp.Or(o.w.Flush(), o.current().Finish())
+}
+
+// commit also removes the higher numbers of an earlier output, which would pass for a part of this one.
+func (o *output) commit() ([]string, error) {
+	var stale []string
+	for n := o.archives; o.maxSize > 0; n++ {
+		path := crawl.FileName(o.prefix, n, o.ending)
+		if _, err := os.Lstat(path); err != nil {
+			break
+		}
+		if err := source.NotAmong(path, o.inputs); err != nil {
+			return nil, err
+		}
+		if stale = append(stale, path); !o.force {
+			return nil, &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+		}
+	}
+	paths, err := o.fileSet.commit()
+	for i := 0; i < len(stale) && err == nil; i++ {
+		err = os.Remove(stale[i])
+	}
+	return paths, err
 }
 
 func (o *output) writeIndex() error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,12 +17,15 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
+// ErrARC is the error of Repair for an ARC file.
+var ErrARC = errors.New("it is an ARC file, and only WARC can be repaired")
+
 // A Change is one thing that Repair did to a file.
 type Change struct {
 	File   string `json:"file"`
 	Offset int64  `json:"offset"`
 	// Lost is set if what was stored from Offset up to End is not in the output.
-	// Otherwise the record at Offset was mended.
+	// If End is Offset, that is one record of the member there. Otherwise the record at Offset was mended.
 	Lost    bool   `json:"lost"`
 	End     int64  `json:"end,omitempty"`
 	Message string `json:"message"`
@@ -87,7 +91,7 @@ func (r *repairer) repairFile(ctx context.Context, src *source.Source) error {
 	}
 	err := s.Each(ctx, func(rec *source.Record) error {
 		if rec.ARC {
-			return fmt.Errorf("%s is an ARC file: converting it keeps every byte, flaws included", r.file)
+			return &source.Error{File: r.file, Err: ErrARC}
 		}
 		return nil
 	})
@@ -190,6 +194,8 @@ func (r *repairer) write(rec *warc.Record, stored []byte, block io.Reader, at wa
 	return r.pipeline.endRecord()
 }
 
+var idFields = []string{warc.HeaderRecordID, warc.HeaderWarcinfoID, warc.HeaderRefersTo, warc.HeaderConcurrentTo, warc.HeaderSegmentOriginID}
+
 // mend returns a header that the Writer accepts. A value that it replaces is kept under another name.
 func (r *repairer) mend(rec *warc.Record, at warc.Position) *warc.Record {
 	mended := &warc.Record{Version: rec.Version, Header: rec.Header.Clone()}
@@ -211,9 +217,9 @@ func (r *repairer) mend(rec *warc.Record, at warc.Position) *warc.Record {
 			if strings.Trim(mended.RecordID(), "<>") == "" {
 				h.Set(warc.HeaderRecordID, recordid.From(fmt.Sprintf("%q", rec.Header), r.file.Base(), fmt.Sprint(at.Ordinal)))
 			}
-			for _, name := range []string{warc.HeaderRecordID, warc.HeaderWarcinfoID, warc.HeaderRefersTo, warc.HeaderConcurrentTo} {
-				if ids := h.Values(name); len(ids) > 0 && strings.Trim(ids[0], "<>") != "" && (len(ids) == 1 || name == warc.HeaderRecordID) {
-					h.Set(name, "<"+strings.Trim(ids[0], "<>")+">")
+			for i, f := range *h {
+				if id := strings.Trim(f.Value, "<>"); id != "" && slices.ContainsFunc(idFields, func(name string) bool { return strings.EqualFold(name, f.Name) }) {
+					(*h)[i].Value = "<" + id + ">"
 				}
 			}
 		}

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,31 +28,31 @@ func IsFolder(path string) bool {
 func (o Options) ToARC(ctx context.Context, src *source.Source, path string) (result Result, err error) {
 	out := fileSet{force: o.Force, inputs: src.Files}
 	defer out.discard()
-	folder, targets := IsFolder(path), map[string]*safefile.File{}
+	folder, targets, taken := IsFolder(path), map[arc.File]*safefile.File{}, map[string]bool{}
 	restorer := arc.Restorer{
 		Create: func(f arc.File) (_ arc.Target, err error) {
 			name := path
 			if folder {
-				if name, err = nameIn(path, f.Name); err != nil {
-					return nil, err
-				}
+				name, err = nameIn(path, f, taken)
+			} else if len(targets) > 0 {
+				err = ErrSeveral
 			}
-			if targets[f.Name] != nil {
-				return nil, fmt.Errorf("two different ARC files are named %q", f.Name)
-			} else if !folder && len(targets) > 0 {
-				return nil, ErrSeveral
+			if err == nil {
+				targets[f], err = out.create(name)
 			}
-			targets[f.Name], err = out.create(name)
-			return targets[f.Name], err
+			return targets[f], err
 		},
-		Done: func(f arc.File) error { return targets[f.Name].Finish() },
+		Done: func(f arc.File) error { return targets[f].Finish() },
 	}
 	s := *src
-	s.ARC, s.OnDamage, s.OnFailure = &o.ARC, nil, nil
+	s.ARC, s.OnDamage, s.OnFailure = cmp.Or(src.ARC, new(arc.Conversion)), nil, nil
 	err = s.Each(ctx, func(rec *source.Record) error {
 		result.Records++
 		return restore(&restorer, rec)
 	})
+	if err == nil && o.Approve != nil {
+		err = o.Approve()
+	}
 	if err == nil {
 		err = restorer.Finish()
 	}
@@ -70,55 +71,16 @@ func restore(restorer *arc.Restorer, rec *source.Record) error {
 	return err
 }
 
-// nameIn returns the path in dir for a name that comes from an archive.
-func nameIn(dir, name string) (string, error) {
-	base := name[strings.LastIndexAny(name, `/\`)+1:]
+// nameIn returns the path in dir for f, whose name comes from an archive.
+// If another ARC file has taken that, its hash sets it apart.
+func nameIn(dir string, f arc.File, taken map[string]bool) (string, error) {
+	base := f.Name[strings.LastIndexAny(f.Name, `/\`)+1:]
 	if !filepath.IsLocal(base) || base == "." || strings.ContainsFunc(base, func(r rune) bool { return r < ' ' }) {
-		return "", fmt.Errorf("%q cannot be the name of a file", name)
+		base = "unnamed.arc"
 	}
+	for ext := filepath.Ext(base); taken[strings.ToLower(base)]; {
+		base = fmt.Sprintf("%s~%x%s", strings.TrimSuffix(base, ext), f.SHA256[:4], ext)
+	}
+	taken[strings.ToLower(base)] = true
 	return filepath.Join(dir, base), os.MkdirAll(dir, 0o777)
-}
-
-// verify reads the finished output, and returns how many ARC files it restored.
-func verify(ctx context.Context, src *source.Source, out *output, records, arcs int) (proved int, err error) {
-	scratch := map[arc.File]*safefile.File{}
-	defer func() {
-		for _, f := range scratch {
-			f.Discard()
-		}
-	}()
-	restorer := arc.Restorer{
-		Create: func(f arc.File) (arc.Target, error) {
-			file, err := safefile.Create(out.prefix+".verify", true) // never committed
-			if err == nil {
-				scratch[f] = file
-			}
-			return file, err
-		},
-		Done: func(f arc.File) error {
-			scratch[f].Discard()
-			proved++
-			return nil
-		},
-	}
-	written := source.Source{Options: src.Options}
-	for _, f := range out.files {
-		written.Files = append(written.Files, &source.File{Name: f.Name()})
-	}
-	err = written.Each(ctx, func(rec *source.Record) error {
-		if records--; arcs == 0 || !rec.Header.Has(arc.HeaderFile) {
-			return nil
-		}
-		return restore(&restorer, rec)
-	})
-	if err == nil && arcs > 0 {
-		err = restorer.Finish()
-	}
-	if err == nil && (records != 0 || proved < arcs) {
-		err = errors.New("the output does not hold all that was written")
-	}
-	if err != nil && ctx.Err() == nil {
-		return 0, fmt.Errorf("verifying the output: %s", err.Error()) // as text: it is not the input's damage
-	}
-	return proved, err
 }

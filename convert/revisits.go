@@ -9,15 +9,19 @@ import (
 
 // revisits finds those that a selection parts from their originals.
 type revisits struct {
-	kept  map[source.Key]bool // of every original
-	needs [][]source.Key
+	kept  map[uint64]bool // by the keys of every original's clues
+	needs [][]uint64
 }
 
 func (r *revisits) watch(selects func(*source.Record) (bool, error)) func(*source.Record) (bool, error) {
-	r.kept = map[source.Key]bool{}
+	r.kept = map[uint64]bool{}
 	return func(rec *source.Record) (bool, error) {
 		selected, err := selects(rec)
-		if keys := source.Keys(rec.Record); rec.Type() != warc.TypeRevisit {
+		var keys []uint64
+		for _, clue := range source.ReferenceOf(rec.Record).Clues() {
+			keys = append(keys, clue.Key())
+		}
+		if rec.Type() != warc.TypeRevisit {
 			for _, key := range keys {
 				r.kept[key] = r.kept[key] || selected
 			}
@@ -30,8 +34,8 @@ func (r *revisits) watch(selects func(*source.Record) (bool, error)) func(*sourc
 
 func (r *revisits) orphans() (n int) {
 	for _, keys := range r.needs {
-		seen := slices.ContainsFunc(keys, func(key source.Key) bool { _, ok := r.kept[key]; return ok })
-		if seen && !slices.ContainsFunc(keys, func(key source.Key) bool { return r.kept[key] }) {
+		seen := slices.ContainsFunc(keys, func(key uint64) bool { _, ok := r.kept[key]; return ok })
+		if seen && !slices.ContainsFunc(keys, func(key uint64) bool { return r.kept[key] }) {
 			n++
 		}
 	}

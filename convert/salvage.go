@@ -1,11 +1,11 @@
 package convert
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/stream"
@@ -13,8 +13,6 @@ import (
 )
 
 // This file saves the records whose only fault is their Content-Length.
-
-const trailer = "\r\n\r\n"
 
 // A spot is where a record starts.
 type spot struct{ offset, skip int64 }
@@ -62,18 +60,21 @@ func (v *salvager) more(end spot) ([]byte, error) {
 
 // saveRange takes the bytes up to the next good record as one record.
 func (r *repairer) saveRange(e *warc.Error) error {
+	corrupt, saved := errors.Is(e, warc.ErrCorrupt), false
+	if !corrupt || e.Skip > 0 { // the last in a shared member is no more suspect than the others
+		memberErr, err := r.readRange(e)
+		if err == nil {
+			saved, err = r.saveRecord(e, memberErr != nil)
+		}
+		if err != nil || saved && !corrupt {
+			return err
+		}
+	}
 	cause := e.Err.Error()
 	if errors.Is(e, io.ErrUnexpectedEOF) {
 		cause = "the record is cut short"
-	}
-	if !errors.Is(e, warc.ErrCorrupt) {
-		memberErr, err := r.readRange(e)
-		if err != nil {
-			return err
-		}
-		if saved, err := r.saveRecord(e, memberErr != nil); saved || err != nil {
-			return err
-		}
+	} else if saved {
+		cause = "the rest of the member, if any: " + cause
 	}
 	r.mends = nil
 	r.lost(e.Offset, e.Resume, cause)
@@ -102,63 +103,48 @@ func (r *repairer) readRange(e *warc.Error) (memberErr, err error) {
 
 // saveRecord writes r.block as a record, if there is evidence of where its block ends.
 func (r *repairer) saveRecord(e *warc.Error, badMember bool) (saved bool, _ error) {
-	all := r.block.Reader()
-	head, tail := make([]byte, min(all.Size(), 1<<20)), make([]byte, len(trailer))
-	_, _ = all.ReadAt(head, 0)
-	_, _ = all.ReadAt(tail, max(all.Size()-int64(len(tail)), 0))
-	head, _, found := bytes.Cut(head, []byte(trailer))
-	start := int64(len(head) + len(trailer))
-	size := all.Size() - start - int64(len(trailer))
-	head, declared := withLength(head, max(size, 0))
-	reader, _ := warc.Options{Lenient: true, OnDeviation: func(e *warc.Error) { r.mends = append(r.mends, e) }}.NewReader(bytes.NewReader(head))
-	rec, err := reader.NextHeader()
-	if !found || err != nil {
-		return false, nil //nolint:nilerr // there is more wrong with it than its length
+	w, ok := parseWreck(r.block.Reader(), func(e *warc.Error) { r.mends = append(r.mends, e) })
+	if !ok {
+		return false, nil
 	}
-
-	block := func(size int64) io.Reader { return io.NewSectionReader(all, start, size) }
 	write := func(size int64, format string, args ...any) (bool, error) {
-		rec.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
+		w.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
 		r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf(format, args...)})
-		return true, r.write(rec, nil, block(size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
+		return true, r.write(w.Record, nil, w.block(size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
 	}
+
 	// The length may be right after all, and only what follows the block wrong.
-	if n, err := strconv.ParseInt(string(declared), 10, 64); err == nil && n >= 0 && n != size && n <= all.Size()-start && !badMember {
-		if matches, _ := matchesDigest(rec, block(n)); matches {
-			if extra := size - n; extra > int64(len(trailer)) {
-				r.lost(e.Offset, e.Resume, fmt.Sprintf("%d bytes after the record that starts this range", extra))
-			}
+	if n, err := strconv.ParseInt(w.declared, 10, 64); err == nil && n >= 0 && n <= w.rest.Size() {
+		matches, checked := matchesDigest(w.Record, w.block(n))
+		after := w.text(n, 16)
+		cutInTrailer := errors.Is(e, io.ErrUnexpectedEOF) && after != "" && strings.HasPrefix(trailer, after)
+		if matches && (len(after) == 16 || strings.Trim(after, "\r\n") != "") {
+			r.lost(e.Offset, e.Resume, fmt.Sprintf("%d bytes after the record that starts this range", w.rest.Size()-n))
+		}
+		switch {
+		case matches && badMember:
+			return write(n, "its member is damaged; its block matches its digest, but its header cannot be verified")
+		case matches:
 			return write(n, "the block matches its digest, but no trailer follows it")
+		case cutInTrailer && !checked && !badMember:
+			return write(n, "the file ends inside its trailer")
 		}
 	}
-	if size < 0 || string(tail) != trailer {
+
+	// Or a trailer ends the block. A digest, or the checksum of a member that holds nothing else,
+	// shows that it is whole. Without either it may have a hole, or a second record, and is marked.
+	size, ok := w.sizeByTrailer()
+	if !ok {
 		return false, nil
 	}
-
-	// A checksum or a digest shows that the block is whole. Without either, it
-	// may as well be a record with a hole in it, and is marked so.
-	verified := !badMember && r.salvage.s.Compression() != ""
-	matches, checked := matchesDigest(rec, block(size))
-	if !matches && (badMember || checked && !verified) {
+	s := r.salvage.s
+	ownMember := !badMember && s.Compression() != "" && e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset
+	switch matches, checked := matchesDigest(w.Record, w.block(size)); {
+	case matches || ownMember:
+	case checked || badMember:
 		return false, nil
+	case !w.Header.Has(warc.HeaderTruncated):
+		w.Header.Add(warc.HeaderTruncated, "unspecified")
 	}
-	if !matches && !verified && !rec.Header.Has(warc.HeaderTruncated) {
-		rec.Header.Add(warc.HeaderTruncated, "unspecified")
-	}
-	if string(declared) == strconv.FormatInt(size, 10) {
-		return write(size, "its member is cut short, but the block matches its digest")
-	}
-	return write(size, "Content-Length is %.40q, but the block has %d bytes", declared, size)
-}
-
-// withLength returns the header with one true Content-Length and its blank line, and the value that it had.
-func withLength(head []byte, size int64) (mended, declared []byte) {
-	for line := range bytes.Lines(append(head[:len(head):len(head)], "\r\n"...)) {
-		if name, value, _ := bytes.Cut(line, []byte(":")); bytes.EqualFold(name, []byte(warc.HeaderContentLength)) {
-			declared = bytes.TrimSpace(value)
-		} else {
-			mended = append(mended, line...)
-		}
-	}
-	return fmt.Appendf(mended, "%s: %d%s", warc.HeaderContentLength, size, trailer), declared
+	return write(size, "Content-Length is %.40q, but the block has %d bytes", w.declared, size)
 }

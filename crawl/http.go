@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net"
 	"net/http"
@@ -77,9 +78,7 @@ func readBody(dst *spool.Buffer, body io.Reader, limit int64) (truncated string,
 
 func formatHead(r *http.Response, size int64) io.Reader {
 	h := http.Header{}
-	for name, values := range r.Header {
-		h[name] = values
-	}
+	maps.Copy(h, r.Header)
 	if r.Uncompressed {
 		h.Set("X-Crawler-Content-Encoding", "gzip")
 	}

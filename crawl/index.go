@@ -1,14 +1,10 @@
 package crawl
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 
@@ -34,7 +30,7 @@ func (l Line) String() string {
 	return fmt.Sprintf("%s %s %d %d", file, uri.Word(l.Domain), l.Offset, l.Length)
 }
 
-// ParseLine is the inverse of String. The file name may hold spaces.
+// ParseLine reads a line of an .idx file. The file name may hold spaces.
 func ParseLine(text string) (Line, error) {
 	var last [3]string
 	rest := strings.TrimSpace(text)
@@ -106,45 +102,4 @@ func (l Line) fits(ctx context.Context, part *source.File, codecs warc.Codecs) (
 		return false, nil
 	}
 	return ok, err
-}
-
-func eachLine(path string, do func(string)) error {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	lines := bufio.NewScanner(f)
-	for lines.Scan() {
-		do(lines.Text())
-	}
-	return lines.Err()
-}
-
-// appendLines adds all of the lines to the index, or none.
-func appendLines(path string, lines []Line) error {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }() // Sync has told all there is to tell
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	var text bytes.Buffer
-	if last := []byte{'\n'}; size > 0 {
-		if _, err := f.ReadAt(last, size-1); err != nil || last[0] != '\n' {
-			text.WriteByte('\n')
-		}
-	}
-	for _, l := range lines {
-		fmt.Fprintln(&text, l)
-	}
-	if _, err := f.Write(text.Bytes()); err != nil {
-		return errors.Join(err, os.Truncate(path, size))
-	}
-	return f.Sync()
 }

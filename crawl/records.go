@@ -156,7 +156,8 @@ func Pair(target string, request, response io.Reader) (req, resp *Record, err er
 }
 
 // Revisit stands in for a response whose payload is that of an earlier record,
-// of which it needs only the header. It takes over the response's ID and links.
+// of which it needs only the header. It takes over the response's ID and links,
+// and closes it.
 func Revisit(response *Record, original warc.Header) (*Record, error) {
 	got, _ := digest.Parse(response.PayloadDigest())
 	if want, _ := digest.Parse(original.Get(warc.HeaderPayloadDigest)); !got.Equal(want) {
@@ -175,5 +176,6 @@ func Revisit(response *Record, original warc.Header) (*Record, error) {
 	h.Set(warc.HeaderRefersTo, original.Get(warc.HeaderRecordID))
 	h.Set(warc.HeaderRefersToTargetURI, (&warc.Record{Header: original}).TargetURI())
 	h.Set(warc.HeaderRefersToDate, original.Get(warc.HeaderDate))
+	response.Close()
 	return r, nil
 }

@@ -1,6 +1,8 @@
 package crawl
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"errors"
@@ -111,7 +113,8 @@ func (w *Writer) release(p *packer) {
 }
 
 // Add writes records next to each other in one file, all of them or none.
-// Once they are written it closes them. After a full disk it can be tried again.
+// Once they are written it closes them. If the disk has no room for them, it can be
+// tried again; a failure to complete a file is final.
 func (w *Writer) Add(records ...*Record) error {
 	p, lines, err := w.pack(records...)
 	if err != nil {
@@ -214,4 +217,45 @@ func (w *Writer) Close() error {
 	}
 	w.err = cmp.Or(err, fs.ErrClosed)
 	return err
+}
+
+func eachLine(path string, do func(string)) error {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	lines := bufio.NewScanner(f)
+	for lines.Scan() {
+		do(lines.Text())
+	}
+	return lines.Err()
+}
+
+// appendLines adds all of the lines to the index, or none.
+func appendLines(path string, lines []Line) error {
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }() // Sync has told all there is to tell
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if last := []byte{'\n'}; size > 0 {
+		if _, err := f.ReadAt(last, size-1); err != nil || last[0] != '\n' {
+			text.WriteByte('\n')
+		}
+	}
+	for _, l := range lines {
+		fmt.Fprintln(&text, l)
+	}
+	if _, err := f.Write(text.Bytes()); err != nil {
+		return errors.Join(err, os.Truncate(path, size))
+	}
+	return f.Sync()
 }

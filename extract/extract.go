@@ -16,41 +16,12 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-// Manifest is the name of the file, in the tree's root, that has an Entry on each line.
-const Manifest = "manifest.jsonl"
-
-// An Entry tells where a file came from.
-type Entry struct {
-	Path   string `json:"path"`
-	URI    string `json:"uri"`
-	Date   string `json:"date"`
-	ID     string `json:"id"`
-	File   string `json:"file"`
-	Offset int64  `json:"offset"`
-	Status string `json:"status,omitempty"`
-	Type   string `json:"mime,omitempty"`
-	Size   int64  `json:"size"`
-	// Original is the ID of the record that a revisit's payload came from.
-	Original string `json:"original,omitempty"`
-	// Incomplete says why the file is not all that the server sent.
-	Incomplete string `json:"incomplete,omitempty"`
-}
-
 // Options holds the settings of a job.
 type Options struct {
 	// Force writes into a folder that has been extracted to before, and replaces its files.
 	Force bool
 	// More is as in source.Originals.
 	More func(revisit *warc.Record) ([]*source.File, error)
-}
-
-// HasPayload reports whether rec is a capture of a document, as opposed to a request or a note.
-func HasPayload(rec *warc.Record) bool {
-	switch rec.Type() {
-	case warc.TypeResponse, warc.TypeResource, warc.TypeRevisit, warc.TypeConversion, "x-response-reference":
-		return true
-	}
-	return false
 }
 
 // To extracts the captures of src under dir, and never writes outside it. No
@@ -78,12 +49,13 @@ func (o Options) To(ctx context.Context, src *source.Source, dir string) (files 
 	defer x.leave()
 
 	originals := source.Originals{Source: src, More: o.More}
+	defer originals.Close()
 	if err = src.Spool(ctx); err == nil {
 		err = src.Each(ctx, func(rec *source.Record) error {
-			if !HasPayload(rec.Record) || rec.TargetURI() == "" {
+			if !rec.HasPayload() || rec.TargetURI() == "" {
 				return nil
 			}
-			return originals.Payload(ctx, rec, func(holder *source.Record, payload io.Reader) error { return x.write(rec, holder, payload) })
+			return originals.Holder(ctx, rec, func(holder *source.Record) error { return x.write(rec, holder) })
 		})
 	}
 	if err = cmp.Or(err, w.Flush(), manifest.Close()); err != nil && x.files == 0 {
@@ -99,20 +71,23 @@ type extractor struct {
 	buf      [64 << 10]byte
 }
 
-func (x *extractor) write(rec, holder *source.Record, payload io.Reader) error {
+// write makes a file for rec, from the payload in holder.
+func (x *extractor) write(rec, holder *source.Record) error {
 	m, err := holder.HTTP()
 	if err != nil {
 		return err
 	}
-	e := Entry{URI: rec.TargetURI(), Date: rec.Header.Get(warc.HeaderDate), ID: rec.RecordID(), File: rec.File.String(),
-		Offset: rec.Position().Offset, Status: m.Status, Type: m.MediaType(), Incomplete: holder.Header.Get(warc.HeaderTruncated)}
-	if holder != rec {
-		e.Original = holder.RecordID()
+	e := newEntry(rec, holder, m)
+	payload, bodyErr := m.Decoded()
+	if errors.Is(bodyErr, httpmsg.ErrCoding) { // often a mistake such as "UTF-8", which browsers ignore
+		payload, err = m.Payload()
+	} else {
+		err = bodyErr
 	}
-	if holder.Header.Has(warc.HeaderSegmentNumber) {
-		e.Incomplete = "first segment only"
+	if err != nil {
+		return err
 	}
-	dirs, name := place(e.URI, e.Type, e.Status)
+	dirs, name := place(e)
 	if err := x.enter(dirs); err != nil {
 		return err
 	}
@@ -123,9 +98,11 @@ func (x *extractor) write(rec, holder *source.Record, payload io.Reader) error {
 
 	e.Path = x.path + name
 	e.Size, err = io.CopyBuffer(struct{ io.Writer }{f}, payload, x.buf[:])
-	var bodyErr error
 	if errors.Is(err, httpmsg.ErrBody) && !errors.Is(err, warc.ErrTooLarge) {
-		bodyErr, err, e.Incomplete = err, nil, err.Error() // what there is, is worth having
+		bodyErr, err = err, nil // what there is, is worth having
+	}
+	if bodyErr != nil {
+		e.Incomplete = bodyErr.Error()
 	}
 	if err = cmp.Or(err, f.Close(), holder.Finish()); err != nil {
 		_ = x.dir.Remove(name)

@@ -82,9 +82,13 @@ func TestRevisitsAndFailures(t *testing.T) {
 		revisit("by-date", "WARC-Refers-To-Target-URI: http://h/original", "WARC-Refers-To-Date: "+Date),
 		revisit("by-digest", "WARC-Payload-Digest: "+Digest(Gzip("body"))),
 		revisit("orphan", "WARC-Refers-To: <urn:x:1>", "WARC-Payload-Digest: "+Digest("other")),
-		http("unknown", "200 OK\r\nContent-Encoding: lzma\r\n\r\nx"),
+		http("cut-coding", "200 OK\r\nContent-Encoding: UTF-8\r\n\r\nbody"),
+		http("cut-short", "200 OK\r\nContent-Length: 1000\r\n\r\nbody"),
+		http("cut-range", "206 Part\r\nContent-Range: bytes 0-3/9\r\n\r\nbody"),
+		http("whole-range", "206 Part\r\nContent-Range: bytes 0-3/4\r\n\r\nbody"),
 		http("cut", "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nbody"),
-		http("gone", "404 No\r\n\r\nbody"),
+		http("gone", "404 No\r\n\r\nbody", "WARC-Payload-Digest: "+Digest("body")),
+		revisit("back", "WARC-Payload-Digest: "+Digest("body")),
 		Record("x-response-reference", "HTTP/1.1 200 OK\r\n\r\nbody", "WARC-Target-URI: http://h/marginalia"),
 		Record("request", "GET / HTTP/1.1\r\n\r\n", "WARC-Target-URI: http://h/request"),
 		Resource("http://h/damaged", "body", "Content-Length: 2"),
@@ -92,9 +96,10 @@ func TestRevisitsAndFailures(t *testing.T) {
 	for _, archive := range []string{Gzip(records...), Gzip(strings.Join(records, ""))} {
 		dir := t.TempDir()
 		entries, failures := run(t, extract.Options{}, dir, archive)
-		Equal(t, "files", Files(filepath.Join(dir, "h")), []string{"by-date", "by-digest", "by-id", "cut", "gone~http404", "marginalia", "original"})
+		Equal(t, "files", Files(filepath.Join(dir, "h")), []string{"back", "by-date", "by-digest", "by-id", "cut", "cut-coding", "cut-range~http206", "cut-short",
+			"gone~http404", "marginalia", "original", "whole-range"})
 		for _, e := range entries {
-			Equal(t, e.Path, []any{ReadFile(t, filepath.Join(dir, e.Path)), e.Incomplete != ""}, []any{"body", e.Path == "h/cut"})
+			Equal(t, e.Path, []any{ReadFile(t, filepath.Join(dir, e.Path)), e.Incomplete != ""}, []any{"body", strings.HasPrefix(e.Path, "h/cut")})
 		}
 		Equal(t, "failures", []any{len(failures), errors.Is(failures[0], source.ErrNoOriginal)}, []any{4, true})
 	}

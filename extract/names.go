@@ -19,8 +19,8 @@ const (
 )
 
 // place returns the folders and the file name that a capture would like to have.
-func place(target, mediaType, status string) (dirs []string, name string) {
-	p := uri.Split(target)
+func place(e Entry) (dirs []string, name string) {
+	p := uri.Split(e.URI)
 	host, port := p.HostPort()
 	if port != "" {
 		host += "_" + port
@@ -39,7 +39,7 @@ func place(target, mediaType, status string) (dirs []string, name string) {
 	}
 
 	name = uri.Unescape(strings.Join(segments, "/"))
-	isHTML := strings.EqualFold(mediaType, "text/html")
+	isHTML := strings.EqualFold(e.Type, "text/html")
 	if name == "" {
 		name = "index"
 	}
@@ -50,8 +50,8 @@ func place(target, mediaType, status string) (dirs []string, name string) {
 	if p.HasQuery {
 		stem += "@" + uri.Unescape(p.Query)
 	}
-	if status != "" && status[0] != '2' {
-		stem += "~http" + status // an error page or a redirect must not take the page's name
+	if e.Status != "" && e.Status[0] != '2' || e.Status == "206" && e.Incomplete != "" {
+		stem += "~http" + e.Status // an error page, a redirect or a fragment must not take the page's name
 	}
 	return dirs, clean(stem + ext)
 }

@@ -1,6 +1,7 @@
 package httpmsg
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"compress/flate"
@@ -16,6 +17,7 @@ import (
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/internal/stream"
 )
 
 // ErrBody is matched by the errors of a body that is cut short, cannot be
@@ -131,7 +133,7 @@ func (m *Message) decode(content []string) (io.Reader, error) {
 		src := spool.NewPeeker(nil, r)
 		r = src
 		if b, _ := src.Peek(trialSize); m.opts.isCoded(name, b) {
-			r = &decoder{name: name, opts: m.opts, head: b, src: watched{Reader: src}, left: cmp.Or(m.opts.MaxDecoded, 8<<30)}
+			r = &decoder{name: name, opts: m.opts, head: b, src: watched{Reader: src}, left: m.opts.MaxDecoded}
 		}
 	}
 	return r, err
@@ -182,11 +184,29 @@ func (o Options) open(name string, head []byte, src io.Reader) (io.Reader, error
 	}
 	switch {
 	case name == "gzip":
-		return gzip.NewReader(src)
+		g := &gunzipper{src: bufio.NewReader(src)}
+		return g, g.Reset(g.src)
 	case len(head) >= 2 && head[0]&0x8f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0:
 		return zlib.NewReader(src)
 	}
 	return flate.NewReader(src), nil
+}
+
+// A gunzipper ends where no further member starts, however few bytes follow.
+type gunzipper struct {
+	gzip.Reader
+	src *bufio.Reader
+}
+
+func (g *gunzipper) Read(p []byte) (int, error) {
+	g.Multistream(false)
+	n, err := g.Reader.Read(p)
+	if err == io.EOF {
+		if next, _ := g.src.Peek(len(stream.GzipMagic)); string(next) == stream.GzipMagic {
+			err = g.Reset(g.src)
+		}
+	}
+	return n, err
 }
 
 // A decoder removes one coding.
@@ -206,18 +226,16 @@ func (d *decoder) Read(p []byte) (n int, _ error) {
 	}
 	var err error
 	if d.codec == nil {
-		if d.codec, err = d.opts.open(d.name, d.head, &d.src); err != nil {
-			d.codec = nil
-		}
+		d.codec, err = d.opts.open(d.name, d.head, &d.src)
 	}
 	if err == nil {
 		n, err = d.codec.Read(p)
 	}
 	if d.left -= int64(n); d.left < 0 {
-		d.err = fmt.Errorf("%w decodes to more than the limit of %d bytes: %w", ErrBody, cmp.Or(d.opts.MaxDecoded, 8<<30), warc.ErrTooLarge)
+		d.err = fmt.Errorf("%w decodes to more than the limit of %d bytes: %w", ErrBody, d.opts.MaxDecoded, warc.ErrTooLarge)
 		return n + int(d.left), d.err
 	}
-	if err == io.EOF || err == gzip.ErrHeader && d.codec != nil {
+	if err == io.EOF {
 		// Browsers ignore what follows the stream, but the record's checks come at its end.
 		_, _ = io.Copy(io.Discard, &d.src)
 		err = io.EOF

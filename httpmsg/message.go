@@ -6,8 +6,10 @@ package httpmsg
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"net/textproto"
 	"strings"
 
 	"github.com/go-filesystems/warc"
@@ -61,6 +63,7 @@ func New(rec *warc.Record, block io.Reader) (*Message, error) { return Options{}
 
 // New is like the function [New], with these settings.
 func (o Options) New(rec *warc.Record, block io.Reader) (*Message, error) {
+	o.MaxDecoded = cmp.Or(o.MaxDecoded, 8<<30)
 	m := &Message{opts: o, record: rec}
 	switch b := block.(type) {
 	case nil:
@@ -166,7 +169,7 @@ func (m *Message) parse(head string, start int) {
 			line, _, _ := strings.Cut(fields[end:], "\n")
 			end = min(end+len(line)+1, len(fields))
 		}
-		line := trim(fields[:end])
+		line := textproto.TrimString(fields[:end])
 		if fields = fields[end:]; line == "" {
 			continue
 		}
@@ -177,20 +180,8 @@ func (m *Message) parse(head string, start int) {
 		if !ok {
 			name, value = "", line
 		}
-		m.Header.Add(trim(name), trim(value))
+		m.Header.Add(textproto.TrimString(name), textproto.TrimString(value))
 	}
-}
-
-// trim is strings.TrimSpace for ASCII alone, which leaves the bytes of other encodings as they are.
-func trim(s string) string {
-	isSpace := func(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
-	for s != "" && isSpace(s[0]) {
-		s = s[1:]
-	}
-	for s != "" && isSpace(s[len(s)-1]) {
-		s = s[:len(s)-1]
-	}
-	return s
 }
 
 // MediaType returns the type of the payload as written, without parameters.

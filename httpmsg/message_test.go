@@ -90,6 +90,8 @@ func TestBodies(t *testing.T) {
 		{fields: chunked, body: "0\r\n1\r\n2\r\n", want: "0\r\n1\r\n2\r\n", misdescribed: "Transfer-Encoding"},
 		{fields: "Content-Encoding: gzip", body: gz + "junk after it", want: text},
 		{fields: "Content-Encoding: X-Gzip\r\n" + chunked, body: fmt.Sprintf("1\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n", gz[:1], len(gz)-1, gz[1:]), want: text},
+		{fields: "Content-Encoding: gzip", body: gz + "\r\n", want: text},
+		{fields: "Content-Encoding: gzip", body: Gzip(text, "", "more") + "\x1f", want: text + "more"},
 		{fields: "Content-Encoding: gzip, gzip", body: Gzip(gz), want: text},
 		{fields: "Content-Encoding: gzip", body: gz[:len(gz)-4], want: text, err: httpmsg.ErrBody},
 		{fields: "Content-Encoding: deflate", body: zlibbed.String(), want: text},

@@ -1,7 +1,7 @@
 package httpmsg
 
 import (
-	"fmt"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -16,7 +16,7 @@ import (
 func (m *Message) Response() (*http.Response, error) {
 	code, err := strconv.Atoi(m.Status)
 	if err != nil {
-		return nil, fmt.Errorf("httpmsg: the block holds no HTTP response")
+		return nil, errors.New("httpmsg: the block holds no HTTP response")
 	}
 	resp := &http.Response{Status: strings.TrimSpace(m.Status + " " + m.Reason), StatusCode: code, Proto: m.Proto, ContentLength: -1}
 	resp.ProtoMajor, resp.ProtoMinor = m.version()
@@ -29,7 +29,7 @@ func (m *Message) Response() (*http.Response, error) {
 // Request converts m, as Response does. Its URL is the record's target.
 func (m *Message) Request() (*http.Request, error) {
 	if m.Method == "" {
-		return nil, fmt.Errorf("httpmsg: the block holds no HTTP request")
+		return nil, errors.New("httpmsg: the block holds no HTTP request")
 	}
 	target, err := url.Parse(uri.Mend(m.record.TargetURI()))
 	if err != nil {

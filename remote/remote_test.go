@@ -114,6 +114,13 @@ func TestFailures(t *testing.T) {
 		"missing":   {handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }, want: fs.ErrNotExist},
 		"down":      {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, says: "503 Service Unavailable (attempt 3)"},
 		"silent":    {handle: func(_ int32, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, says: "no data for"},
+		"shrunk": {want: remote.ErrChanged, handle: func(n int32, w http.ResponseWriter, r *http.Request) {
+			if n > 1 {
+				w.WriteHeader(http.StatusRequestedRangeNotSatisfiable)
+				return
+			}
+			serveContents(&cutter{w, 200_000}, r)
+		}},
 		"changed": {want: remote.ErrChanged, handle: func(n int32, w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("ETag", fmt.Sprintf(`"%d"`, n))
 			serveContents(&cutter{w, 200_000}, r)

@@ -128,6 +128,9 @@ func (s *Section) accept(resp *http.Response) error {
 		}
 		s.at, s.upTo = first, last+1
 	case code == http.StatusRequestedRangeNotSatisfiable:
+		if known, _ := s.file.known(); s.offset < max(size, known) {
+			return ErrChanged
+		}
 		return cmp.Or(s.file.identify(size, "", false), io.EOF)
 	case code == http.StatusOK && s.offset > 0 && resp.ContentLength != 0:
 		return ErrNoRanges

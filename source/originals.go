@@ -1,172 +1,136 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/digest"
+	"github.com/go-filesystems/warc/internal/spool"
 )
 
 // ErrNoOriginal is matched by the error for a revisit whose original cannot be found.
 var ErrNoOriginal = errors.New("the original of this revisit is not among the inputs")
-
-var seed = maphash.MakeSeed()
-
-// A Key stands for one of the ways in which a revisit names its original.
-type Key uint64
-
-// Keys returns the ways in which a revisit can name rec or, if rec is a revisit,
-// in which it names its original, best first: by ID, by URI and date, and by digest.
-func Keys(rec *warc.Record) (keys []Key) {
-	h := rec.Header
-	switch rec.Type() {
-	case warc.TypeResponse, warc.TypeResource:
-	case warc.TypeRevisit:
-		rec = &warc.Record{Header: warc.Header{
-			{Name: warc.HeaderRecordID, Value: h.Get(warc.HeaderRefersTo)},
-			{Name: warc.HeaderTargetURI, Value: cmp.Or(h.Get(warc.HeaderRefersToTargetURI), h.Get(warc.HeaderTargetURI))},
-			{Name: warc.HeaderDate, Value: h.Get(warc.HeaderRefersToDate)},
-		}}
-	default:
-		return nil
-	}
-	add := func(text string) { keys = append(keys, Key(maphash.String(seed, text))) }
-	if id := rec.RecordID(); id != "" {
-		add("id " + id)
-	}
-	if date, err := rec.Date(); err == nil {
-		add("date " + date.Format(time.RFC3339) + rec.TargetURI())
-	}
-	if d, err := digest.Parse(h.Get(warc.HeaderPayloadDigest)); err == nil {
-		add("digest " + d.Algorithm + string(d.Sum))
-	}
-	return keys
-}
 
 // Originals finds the records that revisits stand for. The first look-up makes
 // a pass over the inputs, so pipes must have been spooled.
 type Originals struct {
 	Source *Source
 	// More, if set, names further places where the original of a revisit may be.
+	// What it has named once is remembered.
 	More func(revisit *warc.Record) ([]*File, error)
 
-	inputs *table
+	places  []place
+	byClue  map[uint64]int32
+	corrupt map[member]bool
+	copies  spool.Buffer // of the records that cannot be reached by their offset
 }
 
-// A table finds records by their keys.
-type table struct {
-	places []place
-	byKey  map[Key]int32
+type member struct {
+	file   *File
+	offset int64
 }
 
 type place struct {
-	file         *File
-	offset, skip int64
+	member
+	length int64
+	copy   int64 // its offset in copies, or -1
 }
 
-func (o *Originals) scan(ctx context.Context, files []*File) (*table, error) {
-	t, s := &table{byKey: map[Key]int32{}}, o.Source.Quiet()
-	s.Files = files
-	return t, s.Each(ctx, func(rec *Record) error {
-		keys := Keys(rec.Record)
-		if rec.Type() == warc.TypeRevisit || keys == nil || rec.Finish() != nil {
-			return nil //nolint:nilerr // a damaged record is no original
-		}
-		for _, key := range keys {
-			t.byKey[key] = int32(len(t.places))
-		}
-		t.places = append(t.places, place{rec.File, rec.Position().Offset, rec.Position().Skip})
-		return nil
-	})
-}
-
-// Payload calls use with the decoded payload of rec, or of its original if rec is a revisit.
-func (o *Originals) Payload(ctx context.Context, rec *Record, use func(holder *Record, payload io.Reader) error) (err error) {
-	decode := func(rec *Record) error {
-		m, err := rec.HTTP()
-		if err != nil {
-			return err
-		}
-		payload, err := m.Decoded()
-		if err != nil {
-			return err
-		}
-		return use(rec, payload)
-	}
+// Holder calls use with the record that holds rec's payload: its original if rec is a revisit, and otherwise rec.
+func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) error) error {
 	if rec.Type() != warc.TypeRevisit {
-		return decode(rec)
+		return use(rec)
 	}
+	_, _ = rec.HTTP() // so that use can still ask for it; damage comes again from Finish
 	if err := rec.Finish(); err != nil {
 		return err
 	}
-	if o.inputs == nil {
+	if o.byClue == nil {
+		o.byClue, o.corrupt = map[uint64]int32{}, map[member]bool{}
 		var files []*File
 		for _, f := range o.Source.Files {
 			if f.Ranges == nil || o.More == nil { // an index is quicker than reading its files
 				files = append(files, f.Part())
 			}
 		}
-		if o.inputs, err = o.scan(ctx, files); err != nil {
+		if err := o.scan(ctx, files); err != nil {
 			return err
 		}
 	}
-	if found, err := o.visit(ctx, o.inputs, rec.Record, decode); found || err != nil {
+	if found, err := o.visit(ctx, rec.Record, use); found || err != nil {
 		return err
 	}
 	if o.More != nil {
 		files, err := o.More(rec.Record)
+		if err == nil {
+			err = o.scan(ctx, files)
+		}
 		if err != nil {
 			return err
 		}
-		t, err := o.scan(ctx, files)
-		if err != nil {
-			return err
-		}
-		if found, err := o.visit(ctx, t, rec.Record, decode); found || err != nil {
+		if found, err := o.visit(ctx, rec.Record, use); found || err != nil {
 			return err
 		}
 	}
 	return missing(rec.Header)
 }
 
-func missing(h warc.Header) error {
-	err := ErrNoOriginal
-	for _, name := range []string{warc.HeaderRefersTo, warc.HeaderRefersToTargetURI, warc.HeaderRefersToDate, warc.HeaderPayloadDigest} {
-		if value := h.Get(name); value != "" {
-			err = fmt.Errorf("%w; %s is %.200q", err, name, value)
+// Close deletes the temporary file that an archive with shared members needs.
+func (o *Originals) Close() { o.copies.Reset() }
+
+// scan notes the place of each sound record in files that can be an original.
+func (o *Originals) scan(ctx context.Context, files []*File) error {
+	s, copier := o.Source.Quiet(), warc.NewWriter(&o.copies)
+	s.Files = files
+	s.OnDamage = func(f *File, e *warc.Error) {
+		if e.Suspect > 0 {
+			o.corrupt[member{f, e.Offset}] = true
 		}
 	}
-	return err
+	return s.Each(ctx, func(rec *Record) (err error) {
+		clues, p := ReferenceOf(rec.Record).Clues(), place{member{rec.File, rec.Position().Offset}, 0, -1}
+		if rec.Type() == warc.TypeRevisit || clues == nil {
+			return nil
+		}
+		if rec.Position().Skip > 0 { // inflating up to it for each revisit would take quadratic time
+			if p.copy, err = o.copies.Size(), rec.CopyTo(copier); err == nil {
+				_, err = io.WriteString(&o.copies, rec.MissingTrailer())
+			}
+		}
+		if damage := rec.Finish(); damage != nil {
+			copier = warc.NewWriter(&o.copies) // a large record is left cut
+			return damage
+		}
+		for _, clue := range clues {
+			o.byClue[clue.Key()] = int32(len(o.places))
+		}
+		p.length = rec.Position().Length
+		o.places = append(o.places, p)
+		return err
+	})
 }
 
-// visit calls use with the best record in t that the revisit names.
-func (o *Originals) visit(ctx context.Context, t *table, revisit *warc.Record, use func(*Record) error) (found bool, err error) {
-	want, _ := digest.Parse(revisit.Header.Get(warc.HeaderPayloadDigest))
-	identical := len(want.Sum) > 0 && !isNotModified(revisit)
-	for _, key := range Keys(revisit) {
-		i, ok := t.byKey[key]
-		if !ok {
+// visit calls use with the best of the records noted so far that the revisit names.
+func (o *Originals) visit(ctx context.Context, revisit *warc.Record, use func(*Record) error) (found bool, err error) {
+	want, s := ReferenceOf(revisit), o.Source.Quiet()
+	s.OnFailure, s.verified = nil, true
+	if algorithm, _, ok := strings.Cut(want.Digest, ":"); ok && !strings.Contains(revisit.Header.Get(warc.HeaderProfile), "server-not-modified") {
+		s.Select = func(rec *Record) (bool, error) { // two captures of a URI can fall in the same second
+			got := ReferenceOf(rec.Record).Digest
+			return got == want.Digest || !strings.HasPrefix(got, algorithm+":"), nil
+		}
+	}
+	for _, clue := range want.Clues() {
+		i, ok := o.byClue[clue.Key()]
+		if !ok || o.corrupt[o.places[i].member] {
 			continue
 		}
-		p, s := t.places[i], o.Source.Quiet()
-		s.Files, s.OnFailure = []*File{p.file.Part(Range{Offset: p.offset})}, nil
-		if p.skip > 0 {
-			s.Files[0].Ranges[0].Length = 1 << 62
-		}
-		s.Select = func(rec *Record) (bool, error) {
-			if at := rec.Position(); at.Offset > p.offset || at.Skip > p.skip {
-				return false, io.EOF
-			}
-			// Two captures of a URI can fall in the same second.
-			got, _ := digest.Parse(rec.Header.Get(warc.HeaderPayloadDigest))
-			return rec.Position().Skip == p.skip && (!identical || got.Algorithm != want.Algorithm || got.Equal(want)), nil
+		p := o.places[i]
+		if s.Files = []*File{p.file.Part(Range{p.offset, p.length})}; p.copy >= 0 {
+			s.Files[0].copy, s.Files[0].Ranges[0].Offset = &o.copies, p.copy
 		}
 		err := s.Each(ctx, func(rec *Record) error {
 			found = true
@@ -179,6 +143,12 @@ func (o *Originals) visit(ctx context.Context, t *table, revisit *warc.Record, u
 	return false, nil
 }
 
-func isNotModified(revisit *warc.Record) bool {
-	return strings.Contains(revisit.Header.Get(warc.HeaderProfile), "server-not-modified")
+func missing(h warc.Header) error {
+	err := ErrNoOriginal
+	for _, name := range []string{warc.HeaderRefersTo, warc.HeaderRefersToTargetURI, warc.HeaderRefersToDate, warc.HeaderPayloadDigest} {
+		if value := h.Get(name); value != "" {
+			err = fmt.Errorf("%w; %s is %.200q", err, name, value)
+		}
+	}
+	return err
 }

@@ -42,7 +42,11 @@ type Record struct {
 	walk    *walk
 	stream  *stream.Stream
 	reached int64 // how far the stream had come after the record before
-	message *httpmsg.Message
+	used    bool  // the job has been given a record of this stream
+	damaged bool  // reading it has gone on after damage
+
+	message    *httpmsg.Message
+	messageErr error
 }
 
 func (r *Record) open(part *Range) (err error) {
@@ -61,17 +65,22 @@ func (r *Record) open(part *Range) (err error) {
 	if w.OnDeviation != nil {
 		opts.OnDeviation = func(e *warc.Error) { w.OnDeviation(r.File, e) }
 	}
-	// After seeking, a search would answer with some other record than the one asked for.
-	if w.OnDamage != nil && part == nil {
-		opts.OnDamage = func(e *warc.Error) { w.OnDamage(r.File, e) }
-	}
-
 	if b, _ := r.stream.Peek(1); len(b) == 0 {
 		_, _ = r.stream.Fill() // past empty members; an error comes again
 	}
-	if b, _ := r.stream.Peek(5); !strings.HasPrefix("WARC/", string(b[:min(len(b), 5)])) {
+	b, _ := r.stream.Peek(5)
+	isWARC := strings.HasPrefix("WARC/", string(b[:min(len(b), 5)]))
+	if !isWARC {
 		b, _ = r.stream.Peek(8 * stream.StartSize)
 		r.ARC = arc.Starts(b) || part == nil && arc.Resembles(b)
+	}
+	// From a wrong offset, or for one record, a search would answer with some other record.
+	if w.OnDamage != nil && (part == nil || part.Length > 0 && (isWARC || r.ARC || r.Compression() != "")) {
+		opts.OnDamage = func(e *warc.Error) {
+			if r.damaged = true; part == nil || e.Offset < part.Offset+part.Length {
+				w.OnDamage(r.File, e)
+			}
+		}
 	}
 	switch {
 	case !r.ARC:
@@ -116,6 +125,27 @@ func (r *Record) reaches(end int64) bool {
 	return len(b) == 0 && r.stream.Member().End >= end
 }
 
+// finishMember is for stopping inside a member, whose checksum is still to vouch for the records used.
+func (r *Record) finishMember() error {
+	if !r.used || r.walk.verified {
+		return nil
+	}
+	if err := r.stream.SkipMember(); err != nil {
+		return &warc.Error{Ordinal: r.Position().Ordinal, Offset: r.Position().Offset,
+			Err: fmt.Errorf("%w; the records taken from this member may be wrong", err)}
+	}
+	return nil
+}
+
+// HasPayload reports whether r is a capture of a document, as opposed to a request or a note.
+func (r *Record) HasPayload() bool {
+	switch r.Type() {
+	case warc.TypeResponse, warc.TypeResource, warc.TypeRevisit, warc.TypeConversion, "x-response-reference":
+		return true
+	}
+	return false
+}
+
 // Compression returns that of the file: "gzip", "zstd" or "".
 func (r *Record) Compression() string { return r.stream.Compression() }
 
@@ -139,11 +169,11 @@ func (r *Record) Sizes() (stored, decoded int64) {
 func (r *Record) Waiting() bool { return r.stream.Drained() }
 
 // HTTP returns the message in the block. It must first be called before the block is read.
-func (r *Record) HTTP() (_ *httpmsg.Message, err error) {
-	if r.message == nil {
-		r.message, err = httpmsg.Options{Codecs: r.walk.Options.Codecs, MaxDecoded: r.walk.MaxDecoded}.New(r.Record, r.reader)
+func (r *Record) HTTP() (*httpmsg.Message, error) {
+	if r.message == nil && r.messageErr == nil {
+		r.message, r.messageErr = httpmsg.Options{Codecs: r.walk.Options.Codecs, MaxDecoded: r.walk.MaxDecoded}.New(r.Record, r.reader)
 	}
-	return r.message, err
+	return r.message, r.messageErr
 }
 
 // CopyTo writes the record to w: as stored, or if it comes from an ARC file, as WARC.
@@ -152,6 +182,17 @@ func (r *Record) CopyTo(w *warc.Writer) error {
 		return w.Copy(reader)
 	}
 	return w.WriteFrom(r.Record, r.reader, r.Position().Size)
+}
+
+// MissingTrailer returns what a finished record's trailer lacks, if it is a short CRLF CRLF.
+// At the end of a plain file, such a record looks cut without that.
+func (r *Record) MissingTrailer() string {
+	if reader, ok := r.reader.(*warc.Reader); ok {
+		if rest, ok := strings.CutPrefix("\r\n\r\n", string(reader.RawTrailer())); ok {
+			return rest
+		}
+	}
+	return ""
 }
 
 // Stored gives access to the stored bytes of a local file, and is otherwise nil.
@@ -166,6 +207,7 @@ func (r *Record) Stored() io.ReaderAt {
 func (r *Record) Again(do func(*Record) error) error {
 	w := *r.walk
 	w.Source, w.do = w.Quiet(), do
+	w.verified = true
 	err := w.readRange(&Range{Offset: r.Position().Offset})
 	if e, ok := err.(jobError); ok {
 		return e.error

@@ -36,6 +36,8 @@ type Source struct {
 	OnFailure func(*Error)
 	// OnProgress is told how far into a file reading has come.
 	OnProgress func(f *File, offset int64)
+
+	verified bool // another pass has read the members to their ends
 }
 
 // An Error is a failure to read a file or one of its records.

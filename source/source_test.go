@@ -3,17 +3,20 @@ package source_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-filesystems/warc"
 	. "github.com/go-filesystems/warc/internal/warctest"
 	"github.com/go-filesystems/warc/source"
 )
@@ -58,6 +61,43 @@ func TestEveryFormatFromEveryPlace(t *testing.T) {
 	}
 }
 
+func TestARangeGoesOnAfterDamage(t *testing.T) {
+	records := Crawl(rand.New(rand.NewPCG(1, 1)), 5, 100)
+	for _, store := range []func(...string) string{Gzip, func(s ...string) string { return strings.Join(s, "") }} {
+		for bad := 1; bad <= 3; bad++ {
+			damaged := slices.Clone(records)
+			damaged[bad] = damaged[bad][:len(damaged[bad])-9] + "\r\n\r\n"
+			f := &source.File{Name: WriteFile(t, t.TempDir(), "a", store(damaged...))}
+			f.Ranges = []source.Range{{Offset: int64(len(store(damaged[0]))), Length: int64(len(store(damaged[1:4]...)))}}
+			sound, reports := 0, 0
+			src := source.Source{Files: []*source.File{f}, OnDamage: func(*source.File, *warc.Error) { reports++ }}
+			err := src.Each(t.Context(), func(rec *source.Record) error {
+				if rec.Finish() == nil {
+					sound++
+				}
+				return nil
+			})
+			Equal(t, fmt.Sprint("record ", bad), []any{sound, reports, err}, []any{2, 1, nil})
+		}
+	}
+}
+
+func TestStoppingInsideAMemberVerifiesIt(t *testing.T) {
+	whole := GzipLevel(0, Resource("dns:a", "good")+Resource("dns:b", "")+Resource("dns:c", ""))
+	for _, archive := range []string{whole, strings.Replace(whole, "good", "evil", 1)} {
+		f := &source.File{Name: WriteFile(t, t.TempDir(), "a", archive)}
+		_, err := uris(t, f.Part(source.Range{}))
+		Equal(t, "by offset", errors.Is(err, warc.ErrCorrupt), archive != whole)
+		src := source.Source{Files: []*source.File{f}, Select: func(rec *source.Record) (bool, error) {
+			if rec.Sequence > 0 {
+				return false, io.EOF
+			}
+			return true, nil
+		}}
+		Equal(t, "by Select", errors.Is(src.Each(t.Context(), func(*source.Record) error { return nil }), warc.ErrCorrupt), archive != whole)
+	}
+}
+
 func TestFailuresNameTheFile(t *testing.T) {
 	good := &source.File{Name: WriteFile(t, t.TempDir(), "a", Resource("dns:a", ""))}
 	_, err := uris(t, &source.File{Name: "nowhere"}, good)
@@ -95,5 +135,5 @@ func TestExpand(t *testing.T) {
 	for name, contents := range map[string]string{"a.bin": Gzip(Resource("a:b", "")), "b.warc.gz": "broken", "c.txt": "notes", ".d.warc": ""} {
 		WriteFile(t, dir, name, contents)
 	}
-	Equal(t, "names", Must(source.Expand(t.Context(), []string{"-", dir})), []string{"-", filepath.Join(dir, "a.bin"), filepath.Join(dir, "b.warc.gz")})
+	Equal(t, "names", Must(source.Expand(t.Context(), []string{"-", dir}, nil)), []string{"-", filepath.Join(dir, "a.bin"), filepath.Join(dir, "b.warc.gz")})
 }

@@ -30,15 +30,14 @@ func (w *walk) readFile() (err error) {
 	}
 	h := w.handle
 	defer func() { _ = h.Close() }()
-	whole := w.file.Ranges == nil
-	if !whole && h.pipe != nil || whole && (h.pipe != nil || h.remote != nil) && (w.Local || w.ARC != nil) && !h.startsWith("WARC/") {
+	if w.needsCopy() {
 		var buf spool.Buffer
 		defer buf.Reset()
 		if err := h.keep(&buf); err != nil {
 			return err
 		}
 	}
-	if whole {
+	if w.file.Ranges == nil {
 		return w.readRange(nil)
 	}
 	for _, r := range w.file.Ranges {
@@ -53,6 +52,16 @@ func (w *walk) readFile() (err error) {
 	return nil
 }
 
+// needsCopy reports whether the job seeks in, or reads twice, a file that does not allow it cheaply.
+func (w *walk) needsCopy() bool {
+	h := w.handle
+	if w.file.Ranges != nil {
+		return h.pipe != nil
+	}
+	streamed, rereads := h.pipe != nil || h.remote != nil, w.Local || w.ARC != nil
+	return streamed && rereads && !h.startsWith("WARC/")
+}
+
 // readRange reads the records of r, or of the whole file if that is nil.
 func (w *walk) readRange(r *Range) error {
 	rec := &Record{File: w.file, walk: w, Sought: r != nil}
@@ -62,22 +71,26 @@ func (w *walk) readRange(r *Range) error {
 	defer rec.close()
 	for n := 0; ; n++ {
 		var err error
-		if rec.Record, err = rec.reader.NextHeader(); err == io.EOF && r != nil && n == 0 {
+		switch rec.Record, err = rec.reader.NextHeader(); {
+		case err == io.EOF && r != nil && n == 0 && !rec.damaged:
 			return &warc.Error{Offset: r.Offset, Err: errors.New("the file has no record there")}
-		} else if err == io.EOF {
+		case err == io.EOF:
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
 		}
-		rec.Sequence, rec.message = w.sequence, nil
+		rec.Sequence, rec.message, rec.messageErr = w.sequence, nil, nil
 		w.sequence++
-		if err := w.visit(rec); err == io.EOF {
+		err = w.visit(rec)
+		rec.reached = rec.stream.Member().End
+		stops := err == io.EOF || err == nil && r != nil && rec.reaches(r.Offset+r.Length)
+		switch at := rec.Position(); {
+		case stops && (at.Skip > 0 || at.Shared):
+			return rec.finishMember()
+		case stops:
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		}
-		if rec.reached = rec.stream.Member().End; r != nil && rec.reaches(r.Offset+r.Length) {
-			return nil
 		}
 	}
 }
@@ -90,7 +103,7 @@ func (w *walk) visit(rec *Record) (err error) {
 		}
 	}
 	if selected && err == nil {
-		err = w.do(rec)
+		rec.used, err = true, w.do(rec)
 	}
 	_, located := errors.AsType[*warc.Error](err)
 	switch {

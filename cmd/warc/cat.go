@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/extract"
 	"github.com/go-filesystems/warc/internal/spool"
 	"github.com/go-filesystems/warc/source"
 )
@@ -43,7 +42,8 @@ For a revisit it gives the payload of the original.`,
 			c.w, src.OnProgress = s, nil
 		}
 		print := c.record
-		switch c.writer = warc.NewWriter(c.w); {
+		c.writer = warc.NewWriter(c.w)
+		switch {
 		case headers:
 			print = c.headers
 		case block:
@@ -52,6 +52,7 @@ For a revisit it gives the payload of the original.`,
 			print = c.json
 		case *payload:
 			print, c.originals = c.payload, source.Originals{Source: src, More: a.input.outcome.More(ctx)}
+			defer c.originals.Close()
 			if err := src.Spool(ctx); err != nil {
 				return err
 			}
@@ -107,7 +108,7 @@ func (c *catter) pass(rec *source.Record, r io.Reader) error {
 }
 
 func (c *catter) headers(rec *source.Record) error {
-	m, err := httpOf(rec)
+	m, err := rec.HTTP()
 	if err == nil {
 		err = rec.Finish()
 	}
@@ -127,9 +128,20 @@ func (c *catter) headers(rec *source.Record) error {
 }
 
 func (c *catter) payload(rec *source.Record) error {
-	// Requests and notes are printed only when asked for.
-	if in := &c.input; !extract.HasPayload(rec.Record) && len(in.Types)+len(in.Records)+len(in.IDs) == 0 && len(in.offsets) == len(in.lengths) {
+	in := &c.input
+	askedFor := len(in.Types)+len(in.Records)+len(in.IDs) > 0 || len(in.offsets) > 0 && len(in.lengths) == 0
+	if !rec.HasPayload() && !askedFor {
 		return nil
 	}
-	return c.originals.Payload(c.ctx, rec, c.pass)
+	return c.originals.Holder(c.ctx, rec, func(holder *source.Record) error {
+		m, err := holder.HTTP()
+		if err != nil {
+			return err
+		}
+		payload, err := m.Decoded()
+		if err != nil {
+			return err
+		}
+		return c.pass(holder, payload)
+	})
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func (c *catter) json(rec *source.Record) error {
-	m, err := httpOf(rec)
+	m, err := rec.HTTP()
 	if err != nil {
 		return err
 	}

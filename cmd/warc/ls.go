@@ -31,7 +31,7 @@ any WARC field, http:status, http:method, and any HTTP field as http:NAME.`,
 		if a.terminal {
 			src.OnProgress = nil // the lines show it
 		}
-		if asJSON && fields == nil {
+		if asJSON && len(fields) == 0 {
 			fields = jsonFields
 		}
 		var line []byte
@@ -45,7 +45,7 @@ any WARC field, http:status, http:method, and any HTTP field as http:NAME.`,
 				return err
 			case asJSON:
 				line = append(r.appendJSON(line[:0], fields), '}')
-			case fields != nil:
+			case len(fields) > 0:
 				line = r.appendFields(line[:0], fields)
 			default:
 				line = r.appendSummary(line[:0], len(src.Files) > 1)

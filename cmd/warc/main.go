@@ -49,8 +49,6 @@ func run(args []string) int {
 	case ctx.Err() != nil && err != nil:
 		a.report.printf("interrupted")
 		return 130
-	case errors.Is(err, syscall.EPIPE):
-		return 0 // whoever was reading has seen enough
 	case err != nil && (!a.started || errors.As(err, new(usageError))):
 		a.report.printf("%v", err)
 		a.report.hint(`"` + cmd.CommandPath() + ` --help" shows the flags and some examples`)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/ext/codecs"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -31,7 +32,7 @@ extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
 			if err := src.Spool(ctx); err != nil {
 				return err
 			}
-			if head, _ := f.Head(ctx); arc.Starts(head) {
+			if head, _ := f.Head(ctx, codecs.All()); arc.Starts(head) {
 				return &source.Error{File: f, Err: errors.New(`an ARC file cannot be mounted; "warc convert" makes a WARC of it`)}
 			}
 			h, err := f.Handle(ctx)
@@ -48,7 +49,7 @@ extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
 			return serve(ctx, fsys, f.Base(), args[1], func() { a.report.printf("mounted on %s; interrupt to unmount", args[1]) })
 		},
 	}
-	cmd.Flags().BoolVar(&a.input.strict, "strict", false, "treat the common deviations from the standard as damage")
+	a.strictFlag(cmd)
 	return cmd
 }
 

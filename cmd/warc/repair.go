@@ -30,11 +30,13 @@ It exits 1 if anything was lost, and still writes OUT.`,
 		mended, lost := 0, 0
 		result, err := o.Repair(ctx, src, o.path, func(c convert.Change) {
 			text := fmt.Sprintf("%s: offset %d: mended: %s", c.File, c.Offset, c.Message)
-			if c.Lost {
-				text = fmt.Sprintf("%s: bytes %d to %d: lost: %s", c.File, c.Offset, c.End, c.Message)
-				lost++
-			} else {
+			switch {
+			case !c.Lost:
 				mended++
+			case c.End > c.Offset:
+				text, lost = fmt.Sprintf("%s: bytes %d to %d: lost: %s", c.File, c.Offset, c.End, c.Message), lost+1
+			default:
+				text, lost = fmt.Sprintf("%s: offset %d: lost: %s", c.File, c.Offset, c.Message), lost+1
 			}
 			if asJSON {
 				a.printJSON(c)

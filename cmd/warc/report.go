@@ -10,6 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -51,14 +52,13 @@ func (r *reporter) hint(text string) {
 	}
 }
 
-// errReported ends a command whose failure has been printed.
-var errReported = errors.New("reported")
-
 func (r *reporter) fail(err error) {
-	if r.failed = true; err == errReported {
-		return
+	r.failed = true
+	cut := ": the file is cut short"
+	if errors.Is(err, httpmsg.ErrBody) {
+		cut = ": it is cut short"
 	}
-	text := strings.NewReplacer(" (Options.Lenient reads this)", "", ": unexpected EOF", ": the file is cut short").Replace(strings.TrimPrefix(err.Error(), "warc: "))
+	text := strings.NewReplacer(" (Options.Lenient reads this)", "", ": unexpected EOF", cut).Replace(strings.TrimPrefix(err.Error(), "warc: "))
 	if e, ok := errors.AsType[*source.Error](err); ok && e.File.Ranges != nil {
 		if at, ok := errors.AsType[*warc.Error](err); ok { // after seeking, the ordinal is not known
 			text = strings.Replace(text, fmt.Sprintf("record %d at", at.Ordinal), "record at", 1)

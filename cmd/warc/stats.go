@@ -12,7 +12,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/go-filesystems/warc/extract"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
@@ -98,7 +97,7 @@ func (s *statistics) add(rec *source.Record) error {
 		}
 	}
 	s.Types.add(rec.Type(), size)
-	if extract.HasPayload(rec.Record) {
+	if rec.HasPayload() {
 		if m.Status != "" {
 			s.Statuses.add(m.Status, size)
 		}

@@ -22,6 +22,8 @@ type Index struct {
 	File *source.File
 	// Sorted vouches for the order, so that finding nothing is as quick as finding something.
 	Sorted bool
+	// OnScan, if set, is called whenever the whole file is about to be read.
+	OnScan func()
 }
 
 // All calls do with every entry.
@@ -31,13 +33,15 @@ func (x Index) All(ctx context.Context, do func(Entry) error) error {
 
 // URL calls do with the captures of a URL, and of those that have the same Key.
 func (x Index) URL(ctx context.Context, url string, do func(Entry) error) error {
-	return x.lookUp(ctx, []string{Key(url) + " "}, do)
+	return x.lookUp(ctx, []string{TargetKey(url) + " "}, do)
 }
 
 // Domain calls do with the captures of a host and its subdomains. As in keys, a leading www. does not count.
+// Of the dns: records, whose keys do not sort by domain, it finds only the host's own.
 func (x Index) Domain(ctx context.Context, domain string, do func(Entry) error) error {
 	host := hostKey(strings.Trim(domain, "[]"))
-	return x.lookUp(ctx, []string{host + ")", host + ",", host + ":"}, do)
+	name := strings.TrimPrefix(ASCIIHost(domain), "www.")
+	return x.lookUp(ctx, []string{host + ")", host + ",", host + ":", "dns:" + name + " ", "dns:www." + name + " "}, do)
 }
 
 // Closest returns the capture of a URL that is nearest to t, or an error that matches fs.ErrNotExist.
@@ -64,7 +68,15 @@ func (x Index) lookUp(ctx context.Context, prefixes []string, do func(Entry) err
 	return err
 }
 
+func startsWithKey(line []byte) bool {
+	key, _, more := bytes.Cut(line, []byte(" "))
+	return more && bytes.IndexByte(key, ')') >= 0 && !bytes.Contains(key, []byte("://"))
+}
+
 func (x Index) scan(ctx context.Context, prefixes []string, do func(Entry) error) error {
+	if x.OnScan != nil {
+		x.OnScan()
+	}
 	var p parser
 	var stopped error
 	first := true
@@ -73,9 +85,8 @@ func (x Index) scan(ctx context.Context, prefixes []string, do func(Entry) error
 			return nil
 		}
 		// Most lines need no parsing, but some CDX files have no SURT keys. The first shows that this is an index at all.
-		key, _, _ := bytes.Cut(line, []byte(" "))
-		if !first && bytes.IndexByte(key, ')') >= 0 && len(key) < len(line) && !bytes.Contains(key, []byte("://")) &&
-			!slices.ContainsFunc(prefixes, func(prefix string) bool { return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix }) {
+		wanted := func(prefix string) bool { return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix }
+		if !first && startsWithKey(line) && !slices.ContainsFunc(prefixes, wanted) {
 			return nil
 		}
 		first = false

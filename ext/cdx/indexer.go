@@ -78,9 +78,14 @@ func (x *indexer) flush() error {
 	return nil
 }
 
+func entryURL(target string) string { return strings.ReplaceAll(asUnicode(target), " ", "%20") }
+
+// TargetKey returns the Key under which an index has a target URI, which may not be UTF-8.
+func TargetKey(target string) string { return Key(entryURL(target)) }
+
 func newEntry(rec *source.Record, filename string) (*Entry, error) {
-	e := &Entry{URL: strings.ReplaceAll(asUnicode(rec.TargetURI()), " ", "%20"), Filename: filename, Digest: rec.Header.Get(warc.HeaderPayloadDigest)}
-	e.Key, e.Timestamp = Key(e.URL), timestamp(rec.Record)
+	e := &Entry{URL: entryURL(rec.TargetURI()), Filename: filename, Digest: rec.Header.Get(warc.HeaderPayloadDigest)}
+	e.Key, e.Timestamp = TargetKey(rec.TargetURI()), timestamp(rec.Record)
 	m, err := rec.HTTP()
 	if _, damage := errors.AsType[*warc.Error](err); damage {
 		return nil, err

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -13,35 +14,6 @@ import (
 	"github.com/go-filesystems/warc/internal/uri"
 )
 
-// A period is all the instants that a date such as 2019-06 stands for.
-type period struct{ start, end time.Time }
-
-func parsePeriod(text string) (period, error) {
-	text = strings.Replace(strings.TrimSpace(text), " ", "T", 1)
-	for _, unit := range []struct {
-		dashed, bare        string
-		years, months, days int
-		length              time.Duration
-	}{
-		{dashed: "2006", years: 1}, {dashed: "2006-01", bare: "200601", months: 1}, {dashed: "2006-01-02", bare: "20060102", days: 1},
-		{dashed: "2006-01-02T15", bare: "2006010215", length: time.Hour},
-		{dashed: "2006-01-02T15:04", bare: "200601021504", length: time.Minute},
-		{dashed: "2006-01-02T15:04:05", bare: "20060102150405", length: time.Second},
-	} {
-		for _, layout := range []string{unit.dashed, unit.dashed + "Z07:00", unit.bare} {
-			if t, err := time.Parse(layout, text); err == nil && text != "" {
-				return period{t, t.AddDate(unit.years, unit.months, unit.days).Add(unit.length)}, nil
-			}
-		}
-	}
-	return period{}, fmt.Errorf("%q is not a date such as 2019, 2019-06-03, 2019-06-03T10:15:00Z or 20190603101500", text)
-}
-
-// distance returns the seconds from p to t.
-func (p period) distance(t time.Time) int64 {
-	return max(p.start.Unix()-t.Unix(), t.Unix()-p.end.Unix()+1, 0)
-}
-
 // criteria are the tests that a record and an index entry can both be put to.
 type criteria struct {
 	keys, domains   []string
@@ -52,7 +24,7 @@ type criteria struct {
 
 func (s *Selection) criteria() (c criteria, err error) {
 	for _, url := range s.URLs {
-		c.keys = append(c.keys, cdx.Key(withScheme(url)))
+		c.keys = append(c.keys, cdx.TargetKey(withScheme(url)))
 	}
 	for _, domain := range s.Domains {
 		host := cdx.ASCIIHost(uri.Host(withScheme(strings.TrimLeft(strings.TrimSpace(domain), "*."))))
@@ -79,13 +51,12 @@ func (s *Selection) criteria() (c criteria, err error) {
 		}
 		c.mimes = append(c.mimes, mime)
 	}
-	for text, field := range map[*string]**period{&s.From: &c.from, &s.To: &c.to, &s.At: &c.at} {
-		if *text != "" {
-			p, err := parsePeriod(*text)
-			if *field = &p; err != nil {
-				return c, err
-			}
-		}
+	var fromErr, toErr, atErr error
+	c.from, fromErr = parsePeriod(s.From)
+	c.to, toErr = parsePeriod(s.To)
+	c.at, atErr = parsePeriod(s.At)
+	if err := cmp.Or(fromErr, toErr, atErr); err != nil {
+		return c, err
 	}
 	if c.at != nil && len(c.keys) == 0 {
 		return c, errors.New("the closest capture to a time needs a URL")
@@ -104,10 +75,11 @@ func withScheme(url string) string {
 
 // A candidate is a record or an index entry. Its date and HTTP head are looked at only if need be.
 type candidate struct {
-	uri  string
-	key  func() string
-	date func() (time.Time, error)
-	http func() (status, mediaType string, known bool)
+	uri    string
+	spaced string // what an entry's URI may have been, before its spaces were escaped
+	hasKey func(string) bool
+	date   func() (time.Time, error)
+	http   func() (status, mediaType string, known bool)
 }
 
 func matchesAny(patterns []string, text string) bool {
@@ -125,8 +97,8 @@ func hostOf(target string) string { return cdx.ASCIIHost(uri.Host(target)) }
 
 func (c *criteria) accept(x candidate) bool {
 	if len(c.domains) > 0 && !c.inDomains(hostOf(x.uri)) ||
-		len(c.keys) > 0 && (x.uri == "" || !slices.Contains(c.keys, x.key())) ||
-		len(c.patterns) > 0 && !slices.ContainsFunc(c.patterns, func(p *regexp.Regexp) bool { return p.MatchString(x.uri) }) {
+		len(c.keys) > 0 && (x.uri == "" || !slices.ContainsFunc(c.keys, x.hasKey)) ||
+		len(c.patterns) > 0 && !slices.ContainsFunc(c.patterns, func(p *regexp.Regexp) bool { return p.MatchString(x.uri) || x.spaced != "" && p.MatchString(x.spaced) }) {
 		return false
 	}
 	if c.from != nil || c.to != nil {
@@ -139,33 +111,4 @@ func (c *criteria) accept(x candidate) bool {
 	}
 	status, mediaType, known := x.http()
 	return !known || matchesAny(c.statuses, status) && matchesAny(c.mimes, strings.ToLower(mediaType))
-}
-
-// A choice keeps the best capture of each URL.
-type choice[T any] struct {
-	*criteria
-	urls  []string
-	exact bool // the very URI beats one that only has the same key
-	best  map[int]ranked[T]
-}
-
-type ranked[T any] struct {
-	rank  []int64 // the lowest wins
-	value T
-}
-
-func (c *choice[T]) consider(x candidate, value T) {
-	t, _ := x.date() // a capture without a date is the oldest
-	for i, key := range c.keys {
-		rank := []int64{0, 0, -t.Unix(), -int64(t.Nanosecond())}
-		if c.exact && x.uri != withScheme(c.urls[i]) {
-			rank[0] = 1
-		}
-		if c.at != nil {
-			rank[1] = c.at.distance(t)
-		}
-		if old, ok := c.best[i]; key == x.key() && (!ok || slices.Compare(rank, old.rank) <= 0) {
-			c.best[i] = ranked[T]{rank, value}
-		}
-	}
 }

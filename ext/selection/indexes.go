@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -17,54 +15,8 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-// A finder collects the ranges that indexes give, by file.
-type finder struct {
-	*Outcome
-	files  []*source.File
-	byName map[string]*source.File
-	ranges map[*source.File][]source.Range
-}
-
-func (o *Outcome) newFinder() *finder {
-	return &finder{Outcome: o, byName: map[string]*source.File{}, ranges: map[*source.File][]source.Range{}}
-}
-
-// file returns the archive that an index names, or nil if it is not among those given.
-func (f *finder) file(index, name string) (*source.File, error) {
-	full, err := source.Within(cmp.Or(f.s.Base, source.Dir(index)), name)
-	if err != nil {
-		return nil, err
-	}
-	file, ok := f.byName[full]
-	if ok {
-		return file, nil
-	}
-	if len(f.given) == 0 {
-		file = &source.File{Name: full}
-	} else if i := slices.IndexFunc(f.given, func(g *source.File) bool { return g.Name == full }); i >= 0 {
-		file = f.given[i]
-	} else if i := slices.IndexFunc(f.given, func(g *source.File) bool { return g.Base() == path.Base(strings.ReplaceAll(name, `\`, "/")) }); i >= 0 {
-		file = f.given[i]
-	}
-	if f.byName[full] = file; file != nil && (len(f.given) == 0 || !slices.Contains(f.files, file)) {
-		f.files = append(f.files, file)
-	}
-	return file, nil
-}
-
-func (f *finder) add(index string, e cdx.Entry) error {
-	if e.Filename == "" || e.Offset < 0 {
-		return fmt.Errorf("%s: the line for %.200q has no file name or offset", &source.File{Name: index}, e.URL)
-	}
-	file, err := f.file(index, e.Filename)
-	if err != nil {
-		return fmt.Errorf("%s: %w", &source.File{Name: index}, err)
-	}
-	if file != nil {
-		f.ranges[file] = append(f.ranges[file], source.Range{Offset: e.Offset, Length: max(e.Length, 0)})
-	}
-	return nil
-}
+// revisitType is the media type that an index gives to a revisit.
+const revisitType = "warc/revisit"
 
 // tidy sorts ranges, and joins those that overlap, so that no record comes twice.
 func tidy(ranges []source.Range) (apart []source.Range) {
@@ -113,48 +65,43 @@ func (o *Outcome) locate(ctx context.Context, src *source.Source) error {
 	return nil
 }
 
+// An indexed is a capture that an index gives.
 type indexed struct {
-	index string
-	entry cdx.Entry
+	file *source.File
+	source.Range
+	sure bool // it has a payload, which only a status shows in an index
 }
 
 func (f *finder) readIndexes(ctx context.Context, codecs warc.Codecs) error {
-	files := source.Files(f.s.Indexes...)
-	pipes := &source.Source{Files: files}
-	defer pipes.Close()
-	if err := pipes.Spool(ctx); err != nil {
+	if err := f.indexes.Spool(ctx); err != nil {
 		return err
 	}
 	// An entry tells enough to choose by, so that only the chosen record is fetched.
 	choose := f.chooses() && len(f.s.Types)+len(f.s.IDs)+len(f.s.Records)+len(f.s.Ranges)+len(f.mimes) == 0
-	best := choice[indexed]{&f.criteria, f.s.URLs, f.s.One, map[int]ranked[indexed]{}}
-	f.chosen = choose
-	for _, file := range files {
-		if cdx.Detect(ctx, file) == cdx.Domain {
-			f.chosen = false
-			if err := f.readDomains(ctx, file, codecs); err != nil {
+	best, candidates := newChoice[indexed](f.Outcome), 0
+	for _, index := range f.indexes.Files {
+		if cdx.Detect(ctx, index) == cdx.Domain {
+			if err := f.readDomains(ctx, index, codecs); err != nil {
 				return err
 			}
+			choose = false
 			continue
 		}
-		err := f.readEntries(ctx, cdx.Index{File: file, Sorted: f.s.Sorted}, func(e cdx.Entry) error {
-			x := candidate{uri: e.URL, date: e.Time, key: func() string { return e.Key },
-				http: func() (string, string, bool) {
-					return e.Status, e.MediaType, e.MediaType != "warc/revisit" && e.MediaType != ""
-				}}
-			switch {
-			case !f.accept(x):
-				if f.s.Invert {
-					_, err := f.file(file.Name, e.Filename)
-					return err
+		err := f.readEntries(ctx, cdx.Index{File: index, Sorted: f.s.Sorted}, func(e cdx.Entry) error {
+			x := entryCandidate(e)
+			accepted := f.accept(x)
+			if !accepted && !f.s.Invert {
+				return nil
+			}
+			file, r, err := f.place(index.Name, e)
+			if err != nil {
+				return &source.Error{File: index, Err: err}
+			}
+			if file != nil && accepted {
+				f.ranges[file] = append(f.ranges[file], r)
+				if candidates++; choose && matchesAny(f.statuses, e.Status) {
+					best.consider(x, indexed{file, r, e.Status != "" || e.MediaType == revisitType})
 				}
-			case !choose:
-				return f.add(file.Name, e)
-			case matchesAny(f.statuses, e.Status):
-				if in, err := f.file(file.Name, e.Filename); in == nil {
-					return err
-				}
-				best.consider(x, indexed{file.Name, e})
 			}
 			return nil
 		})
@@ -163,11 +110,25 @@ func (f *finder) readIndexes(ctx context.Context, codecs warc.Codecs) error {
 		}
 	}
 	for _, r := range best.best {
-		if err := f.add(r.value.index, r.value.entry); err != nil {
-			return err
+		choose = choose && (r.value.sure || candidates == len(best.best))
+	}
+	if f.chosen = choose; choose {
+		clear(f.ranges)
+		for _, r := range best.best {
+			f.ranges[r.value.file] = append(f.ranges[r.value.file], r.value.Range)
 		}
 	}
 	return nil
+}
+
+func entryCandidate(e cdx.Entry) candidate {
+	return candidate{
+		uri: e.URL, spaced: strings.ReplaceAll(e.URL, "%20", " "), date: e.Time,
+		hasKey: func(key string) bool { return key == e.Key },
+		http: func() (status, mediaType string, known bool) {
+			return e.Status, e.MediaType, e.MediaType != revisitType && e.MediaType != ""
+		},
+	}
 }
 
 func (f *finder) readEntries(ctx context.Context, index cdx.Index, do func(cdx.Entry) error) (err error) {
@@ -198,6 +159,25 @@ func (f *finder) mayHold(domain string) bool {
 
 func (f *finder) readDomains(ctx context.Context, index *source.File, codecs warc.Codecs) error {
 	firsts := map[string]int64{}
+	return eachDomainLine(ctx, index, func(line crawl.Line) error {
+		if _, ok := firsts[line.File]; !ok {
+			firsts[line.File] = line.Offset
+		}
+		wanted := f.mayHold(line.Domain) && line.Length > 0
+		if !wanted && !f.s.Invert {
+			return nil
+		}
+		file, err := f.archive(index.Name, line.File)
+		if file == nil || !wanted {
+			return err
+		}
+		r, err := line.Locate(ctx, file, firsts[line.File], codecs)
+		f.ranges[file] = append(f.ranges[file], r)
+		return err
+	})
+}
+
+func eachDomainLine(ctx context.Context, index *source.File, do func(crawl.Line) error) error {
 	return text.Each(ctx, index, func(_ int, text []byte) error {
 		if text[0] == '#' {
 			return nil
@@ -206,19 +186,6 @@ func (f *finder) readDomains(ctx context.Context, index *source.File, codecs war
 		if err != nil {
 			return err
 		}
-		if _, ok := firsts[line.File]; !ok {
-			firsts[line.File] = line.Offset
-		}
-		wanted := f.mayHold(line.Domain) && line.Length > 0
-		if !wanted && !f.s.Invert {
-			return nil
-		}
-		file, err := f.file(index.Name, line.File)
-		if file == nil || !wanted {
-			return err
-		}
-		r, err := line.Locate(ctx, file, firsts[line.File], codecs)
-		f.ranges[file] = append(f.ranges[file], r)
-		return err
+		return do(line)
 	})
 }

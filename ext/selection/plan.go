@@ -4,8 +4,16 @@ import (
 	"context"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/extract"
 	"github.com/go-filesystems/warc/source"
+)
+
+// A mark is what a plan knows of a record.
+type mark uint8
+
+const (
+	startsCapture mark = 1 << iota
+	isWarcinfo
+	selected
 )
 
 // plan reads src to decide on every record, by its place in the sequence.
@@ -13,28 +21,31 @@ func (o *Outcome) plan(ctx context.Context, src *source.Source) error {
 	if err := src.Spool(ctx); err != nil {
 		return err
 	}
-	const startsCapture, isWarcinfo, selected = 1, 2, 4
-	var marks []byte
+	marks, err := o.mark(ctx, src)
+	keep := kept(marks, o.s.Invert)
+	src.Select = func(rec *source.Record) (bool, error) { return rec.Sequence < len(keep) && keep[rec.Sequence], nil }
+	return err
+}
+
+func (o *Outcome) mark(ctx context.Context, src *source.Source) (marks []mark, _ error) {
 	var captures source.Captures
-	best := choice[int]{&o.criteria, o.s.URLs, o.s.One, map[int]ranked[int]{}}
+	best := newChoice[int](o)
 	err := src.Quiet().Each(ctx, func(rec *source.Record) error {
-		marks = append(marks, 0)
-		mark := &marks[rec.Sequence]
+		var m mark
 		if !o.s.Captures || captures.Starts(rec) {
-			*mark |= startsCapture
+			m |= startsCapture
 		}
 		if o.s.Captures && rec.Type() == warc.TypeWarcinfo {
-			*mark |= isWarcinfo
+			m |= isWarcinfo
 		}
-		switch ok, err := o.matches(rec); {
-		case !ok:
-			return err
-		case !o.chooses():
-			*mark |= selected
-		case (len(o.s.Types) > 0 || extract.HasPayload(rec.Record)) && rec.Finish() == nil:
-			best.consider(recordCandidate(rec, &err), rec.Sequence)
+		ok, err := o.matches(rec)
+		if ok && !o.chooses() {
+			m |= selected
+		} else if ok && rec.Finish() == nil {
+			best.consider(recordCandidate(rec), rec.Sequence)
 		}
-		return nil
+		marks = append(marks, m)
+		return err
 	})
 	for i, url := range o.s.URLs {
 		if r, ok := best.best[i]; ok {
@@ -43,7 +54,11 @@ func (o *Outcome) plan(ctx context.Context, src *source.Source) error {
 			delete(o.found, "URL "+url)
 		}
 	}
+	return marks, err
+}
 
+// kept takes or drops each capture whole, and with one that it takes, the warcinfo records before it.
+func kept(marks []mark, invert bool) []bool {
 	keep, warcinfos := make([]bool, len(marks)), []int(nil)
 	for start, end := 0, 0; start < len(marks); start = end {
 		all := marks[start]
@@ -56,7 +71,7 @@ func (o *Outcome) plan(ctx context.Context, src *source.Source) error {
 			}
 			warcinfos = append(warcinfos, start)
 		}
-		if (all&selected != 0) != o.s.Invert {
+		if (all&selected != 0) != invert {
 			for i := start; i < end; i++ {
 				keep[i] = true
 			}
@@ -68,6 +83,5 @@ func (o *Outcome) plan(ctx context.Context, src *source.Source) error {
 			}
 		}
 	}
-	src.Select = func(rec *source.Record) (bool, error) { return rec.Sequence < len(keep) && keep[rec.Sequence], nil }
-	return err
+	return keep
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/cdx"
@@ -61,14 +62,15 @@ func (s *Selection) Validate() error {
 type Outcome struct {
 	s Selection
 	criteria
-	given  []*source.File
-	places map[*source.File][]source.Range // if set, a record must be stored in one
-	chosen bool                            // an index has settled At and One
-	found  map[string]bool
+	given   []*source.File
+	indexes source.Source                   // only to spool those that are pipes
+	places  map[*source.File][]source.Range // if set, a record must be stored in one
+	chosen  bool                            // an index has settled At and One
+	found   map[string]bool
 }
 
 // Apply narrows src. Where a record's fate depends on later ones, it reads src once beforehand.
-func (s Selection) Apply(ctx context.Context, src *source.Source) (*Outcome, error) {
+func (s Selection) Apply(ctx context.Context, src *source.Source) (_ *Outcome, err error) {
 	c, err := s.criteria()
 	if err != nil {
 		return nil, err
@@ -79,6 +81,12 @@ func (s Selection) Apply(ctx context.Context, src *source.Source) (*Outcome, err
 	}
 	s.Captures = s.Captures && len(s.Types)+len(s.Records) == 0
 	o := &Outcome{s: s, criteria: c, given: src.Files, found: map[string]bool{}}
+	o.indexes.Files = source.Files(s.Indexes...)
+	defer func() {
+		if err != nil {
+			o.Close()
+		}
+	}()
 	narrow := len(s.Records)+len(s.IDs)+len(s.Types)+len(s.Ranges)+len(s.Indexes)+len(s.URLs)+len(s.Domains)+
 		len(s.Matches)+len(s.Statuses)+len(s.MediaTypes)+len(s.From)+len(s.To) > 0
 	if !narrow && !s.Invert {
@@ -103,6 +111,9 @@ func (s Selection) Apply(ctx context.Context, src *source.Source) (*Outcome, err
 	return o, nil
 }
 
+// Close deletes the temporary copy of an index that came through a pipe.
+func (o *Outcome) Close() { o.indexes.Close() }
+
 func canonicalID(id string) string {
 	if id = strings.Trim(id, "<> "); id != "" && !strings.Contains(id, ":") {
 		return "urn:uuid:" + id
@@ -110,16 +121,32 @@ func canonicalID(id string) string {
 	return id
 }
 
-func (o *Outcome) chooses() bool { return len(o.keys) > 0 && (o.at != nil || o.s.One) && !o.chosen }
+// wantsOne reports whether only the best capture of each URL is taken.
+func (o *Outcome) wantsOne() bool { return len(o.keys) > 0 && (o.at != nil || o.s.One) }
 
-func recordCandidate(rec *source.Record, err *error) candidate {
+// chooses reports whether that capture is still to be found.
+func (o *Outcome) chooses() bool { return o.wantsOne() && !o.chosen }
+
+// keyTest knows a URI that is not UTF-8 both by its key in an index and by its bytes.
+func keyTest(target string) func(key string) bool {
+	var keys []string
+	return func(key string) bool {
+		if keys == nil {
+			if keys = []string{cdx.TargetKey(target)}; !utf8.ValidString(target) {
+				keys = append(keys, cdx.Key(target))
+			}
+		}
+		return slices.Contains(keys, key)
+	}
+}
+
+func recordCandidate(rec *source.Record) candidate {
 	return candidate{
-		uri: rec.TargetURI(), date: rec.Date,
-		key: func() string { return cdx.Key(rec.TargetURI()) },
+		uri: rec.TargetURI(), date: rec.Date, hasKey: keyTest(rec.TargetURI()),
 		http: func() (status, mediaType string, known bool) {
-			m, httpErr := rec.HTTP()
-			if *err = httpErr; httpErr != nil {
-				return "", "", true
+			m, err := rec.HTTP()
+			if err != nil {
+				return "", "", false // matches reports it
 			}
 			return m.Status, m.MediaType(), true
 		},
@@ -131,6 +158,7 @@ func (o *Outcome) matches(rec *source.Record) (ok bool, err error) {
 	if len(s.Records) > 0 && !slices.Contains(s.Records, at.Ordinal) ||
 		len(s.IDs) > 0 && !slices.Contains(s.IDs, canonicalID(rec.RecordID())) ||
 		len(s.Types) > 0 && !slices.ContainsFunc(s.Types, func(typ string) bool { return strings.EqualFold(typ, rec.Type()) }) ||
+		len(s.Types) == 0 && o.wantsOne() && !rec.HasPayload() ||
 		o.places != nil && !holds(o.places[rec.File], at) {
 		return false, nil
 	}
@@ -139,8 +167,13 @@ func (o *Outcome) matches(rec *source.Record) (ok bool, err error) {
 	if len(s.Indexes) > 0 && slices.ContainsFunc(c.keys, func(key string) bool { return strings.Contains(key, "__wb_method=") }) {
 		c.keys = nil
 	}
-	if !c.accept(recordCandidate(rec, &err)) || err != nil {
-		return false, err
+	if !c.accept(recordCandidate(rec)) {
+		return false, nil
+	}
+	if len(c.statuses)+len(c.mimes) > 0 {
+		if _, err := rec.HTTP(); err != nil {
+			return false, err
+		}
 	}
 	o.note(rec, len(c.keys) < len(o.keys))
 	return true, nil
@@ -157,8 +190,9 @@ func (o *Outcome) note(rec *source.Record, byPostKey bool) {
 	if len(o.s.IDs) > 0 {
 		o.found["ID "+canonicalID(rec.RecordID())] = true
 	}
+	hasKey := keyTest(rec.TargetURI())
 	for i, key := range o.keys {
-		if len(o.keys) == 1 || byPostKey || key == cdx.Key(rec.TargetURI()) {
+		if len(o.keys) == 1 || byPostKey || hasKey(key) {
 			o.found["URL "+o.s.URLs[i]] = true
 		}
 	}

@@ -3,6 +3,7 @@ package selection_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/selection"
@@ -104,6 +106,86 @@ func TestSelections(t *testing.T) {
 	defer server.Close()
 	Equal(t, "over HTTP", []any{pick(t, S{URLs: list("https://a.org"), One: true, Indexes: list(indexes[cdx.CDXJ]), Base: server.URL}), requests.Load()}, []any{"3", int32(1)})
 	Equal(t, "the index over HTTP too", pick(t, S{URLs: list("nota.org"), Indexes: list(server.URL + "/cdxj")}), "7")
+}
+
+func writeIndex(t *testing.T, o cdx.Options, dir string, archives ...string) string {
+	var index strings.Builder
+	Must(0, o.Write(t.Context(), &source.Source{Files: source.Files(archives...)}, &index))
+	return WriteFile(t, dir, "index", index.String())
+}
+
+func TestAnIndexGivesWhatReadingDoes(t *testing.T) {
+	dir := t.TempDir()
+	path := WriteFile(t, dir, "a%20b.warc", Response("http://h/a", "image/png", "", id(0))+
+		Record("metadata", "", id(1), "WARC-Target-URI: http://h/a", "Content-Type: text/anvl")+
+		Record("metadata", "", id(2), "WARC-Target-URI: http://h/note", "Content-Type: text/anvl")+
+		Resource("http://h/caf\xe9", "", id(3))+Resource("http://h/a b", "", id(4))+Resource("dns:h", "", id(5)))
+	for _, format := range []cdx.Format{cdx.CDXJ, cdx.CDX11} {
+		index := writeIndex(t, cdx.Options{Format: format}, dir, path)
+		for want, s := range map[string]selection.Selection{
+			"0": {URLs: list("h/a"), One: true}, "?": {URLs: list("h/note"), One: true},
+			"3": {URLs: list("h/café")}, "4": {Matches: list("a b")}, "012345": {Domains: list("h")},
+		} {
+			Equal(t, "by reading", pick(t, s, path), want)
+			s.Indexes = list(index)
+			Equal(t, "by the index", pick(t, s), want)
+		}
+	}
+}
+
+func TestArchivesOfOneName(t *testing.T) {
+	dir, moved := t.TempDir(), t.TempDir()
+	var here, there []string
+	for i, name := range list("a", "b") {
+		Must(0, errors.Join(os.Mkdir(filepath.Join(dir, name), 0o777), os.Mkdir(filepath.Join(moved, name), 0o777)))
+		here = append(here, WriteFile(t, dir, name+"/x.warc", Resource("http://"+name, name, id(i))))
+		there = append(there, WriteFile(t, moved, name+"/x.warc", Resource("http://"+name, name, id(i))))
+	}
+	s := selection.Selection{URLs: list("b"), Indexes: list(writeIndex(t, cdx.Options{Base: dir}, dir, here...))}
+	t.Chdir(dir)
+	Equal(t, "found", []string{pick(t, s, "a/x.warc", "b/x.warc"), pick(t, s, there...), pick(t, s, here[0])}, list("1", "1", "?"))
+}
+
+// countedFile counts the bytes that are read from it.
+type countedFile struct {
+	io.ReadSeeker
+	n *atomic.Int64
+}
+
+func (f countedFile) Read(p []byte) (int, error) {
+	n, err := f.ReadSeeker.Read(p)
+	f.n.Add(int64(n))
+	return n, err
+}
+
+func TestRevisitsCostLinearTime(t *testing.T) {
+	const n = 200
+	var originals, revisits []string
+	for i := range n {
+		digest := "WARC-Payload-Digest: " + Digest(fmt.Sprint(i))
+		originals = append(originals, Response(fmt.Sprint("http://a/", i), "text/plain", fmt.Sprint(i), digest))
+		revisits = append(revisits, Record("revisit", "", fmt.Sprint("WARC-Target-URI: http://b/", i), digest))
+	}
+	for _, format := range []cdx.Format{cdx.CDXJ, cdx.Domain} {
+		dir, served := t.TempDir(), new(atomic.Int64)
+		archive := strings.Join(originals, "") + strings.Join(revisits, "")
+		writeIndex(t, cdx.Options{Format: format}, dir, WriteFile(t, dir, "a.warc", archive))
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			http.ServeContent(w, r, "", time.Time{}, countedFile{strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served})
+		}))
+		defer server.Close()
+		src, found := new(source.Source), 0
+		outcome := Must(selection.Selection{Domains: list("b"), Indexes: list(server.URL + "/index")}.Apply(t.Context(), src))
+		o := source.Originals{Source: src, More: outcome.More(t.Context())}
+		Must(0, src.Each(t.Context(), func(rec *source.Record) error {
+			return o.Holder(t.Context(), rec, func(holder *source.Record) error {
+				Equal(t, "original", holder.TargetURI(), fmt.Sprint("http://a/", found))
+				found++
+				return nil
+			})
+		}))
+		Equal(t, fmt.Sprint(served.Load(), " bytes served"), []any{found, served.Load() < 20*int64(len(archive))}, []any{n, true})
+	}
 }
 
 func TestMalformedValues(t *testing.T) {

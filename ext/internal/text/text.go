@@ -19,11 +19,9 @@ import (
 // MaxLine is the length of the longest line that is read.
 const MaxLine = 8 << 20
 
-// Decode removes a byte order mark, and decodes the UTF-16 that it announces.
-func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
-
 // Each calls do with the lines of a plain or gzip file that are not blank,
-// without the white space at their ends. Its io.EOF stops the reading.
+// without the white space at their ends. A byte order mark may announce UTF-16.
+// An io.EOF from do stops the reading.
 func Each(ctx context.Context, f *source.File, do func(number int, line []byte) error) error {
 	h, err := f.Handle(ctx)
 	if err != nil {
@@ -34,7 +32,7 @@ func Each(ctx context.Context, f *source.File, do func(number int, line []byte) 
 	if err != nil {
 		return &source.Error{File: f, Err: err}
 	}
-	lines, number := bufio.NewScanner(Decode(s)), 1
+	lines, number := bufio.NewScanner(transform.NewReader(s, unicode.BOMOverride(transform.Nop))), 1
 	lines.Buffer(make([]byte, 64<<10), MaxLine)
 	for ; lines.Scan() && lines.Err() == nil && ctx.Err() == nil; number++ {
 		if line := Trim(lines.Bytes()); bytes.IndexByte(line, '\r') >= 0 {

@@ -3,10 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +12,6 @@ import (
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
-	"github.com/go-filesystems/warc/ext/codecs"
 	"github.com/go-filesystems/warc/ext/selection"
 	"github.com/go-filesystems/warc/source"
 )
@@ -42,7 +37,7 @@ func (a *app) reading(cmd *cobra.Command, do job) *cobra.Command {
 	in, flags := &a.input, cmd.Flags()
 	flags.SortFlags = false
 	if flags.Lookup("strict") == nil && cmd.Name() != "repair" {
-		flags.BoolVar(&in.strict, "strict", false, "treat the common deviations from the standard as damage")
+		a.strictFlag(cmd)
 	}
 	flags.StringArrayVar(&in.lists, "files-from", nil, "also read the files named in `LIST`, plain or gzip")
 	flags.StringVar(&in.Base, "base", "", "the `folder` or URL to which the names in a list or index are relative")
@@ -86,6 +81,10 @@ func completeWith(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
+func (a *app) strictFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.input.strict, "strict", false, "treat the common deviations from the standard as damage")
+}
+
 func (a *app) decodingFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(&a.input.maxDecoded, "max-decoded", "the most that one payload may decode to (default 8GiB)")
 }
@@ -111,54 +110,6 @@ func (in *input) validate(args []string) error {
 		in.Ranges = append(in.Ranges, r)
 	}
 	return in.Validate()
-}
-
-func (a *app) options() warc.Options {
-	return warc.Options{Lenient: !a.input.strict, Workers: a.input.workers, Codecs: codecs.All()}
-}
-
-func (a *app) runJob(ctx context.Context, names []string, do job) (err error) {
-	in := &a.input
-	if in.workers > 0 {
-		runtime.GOMAXPROCS(min(in.workers, runtime.NumCPU()))
-	}
-	for _, list := range source.Files(in.lists...) {
-		listed, err := selection.List(ctx, list, in.Base)
-		if err != nil {
-			return err
-		}
-		if names = append(names, listed...); len(listed) == 0 {
-			return fmt.Errorf("%s: the list names no file", list)
-		}
-	}
-	if names, err = source.Expand(ctx, names); err != nil {
-		return err
-	}
-	src := &source.Source{
-		Files: source.Files(names...), Options: a.options(), MaxDecoded: int64(in.maxDecoded), ARC: in.arc,
-		OnDamage:  func(f *source.File, e *warc.Error) { a.report.fail(&source.Error{File: f, Err: e}) },
-		OnFailure: func(e *source.Error) { a.report.fail(e) },
-		OnDeviation: func(f *source.File, e *warc.Error) {
-			a.report.deviate(f, e)
-			a.report.failed = a.report.failed || in.strict // the ARC reader is always lenient
-		},
-	}
-	defer src.Close()
-	if in.outcome, err = in.Apply(ctx, src); err != nil {
-		return err
-	}
-	src.OnProgress = a.report.progress(src.Files)
-	if err := do(ctx, src); err != nil {
-		return err
-	}
-	return in.outcome.Missing()
-}
-
-// collectOften is for the jobs with the most buffers, which the collector would otherwise let double.
-func collectOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-	}
 }
 
 // A byteSize is a flag such as 1GB or 512MiB.

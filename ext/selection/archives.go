@@ -1,0 +1,101 @@
+package selection
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-filesystems/warc/ext/cdx"
+	"github.com/go-filesystems/warc/source"
+)
+
+// A finder resolves the names in indexes to archives, and collects ranges of them.
+type finder struct {
+	*Outcome
+	files  []*source.File // in the order in which they were first named
+	ranges map[*source.File][]source.Range
+	byName map[[2]string]*source.File // by index and name
+	byPath map[string]*source.File    // the files
+	byBase map[string][]*source.File  // those given
+}
+
+func (o *Outcome) newFinder() *finder {
+	f := &finder{Outcome: o, ranges: map[*source.File][]source.Range{},
+		byName: map[[2]string]*source.File{}, byPath: map[string]*source.File{}, byBase: map[string][]*source.File{}}
+	for _, file := range o.given {
+		f.byBase[file.Base()] = append(f.byBase[file.Base()], file)
+	}
+	return f
+}
+
+// place returns where an entry's record is. The file is nil if it is not among those given.
+func (f *finder) place(index string, e cdx.Entry) (file *source.File, r source.Range, err error) {
+	if e.Filename == "" || e.Offset < 0 {
+		return nil, r, fmt.Errorf("the line for %.200q has no file name or offset", e.URL)
+	}
+	file, err = f.archive(index, e.Filename)
+	return file, source.Range{Offset: e.Offset, Length: max(e.Length, 0)}, err
+}
+
+// archive returns the file that an index names, or nil if it is not among those given.
+func (f *finder) archive(index, name string) (*source.File, error) {
+	file, ok := f.byName[[2]string{index, name}]
+	if ok {
+		return file, nil
+	}
+	base := cmp.Or(f.s.Base, source.Dir(index))
+	full, err := source.Within(base, name)
+	if err != nil {
+		return nil, err
+	}
+	// CDX writes a space as %20, and so cannot tell the two apart.
+	if escaped, _ := source.Within(base, strings.ReplaceAll(name, " ", "%20")); !exists(full) && exists(escaped) {
+		full = escaped
+	}
+	if file = (&source.File{Name: full}); len(f.given) > 0 {
+		file, err = f.amongGiven(file, path.Clean("/"+strings.ReplaceAll(name, `\`, "/")))
+	}
+	if file != nil {
+		if f.byPath[file.Name] == nil {
+			f.byPath[file.Name], f.files = file, append(f.files, file)
+		}
+		file = f.byPath[file.Name]
+	}
+	f.byName[[2]string{index, name}] = file
+	return file, err
+}
+
+// amongGiven returns the input that is the wanted file, or else a copy of it that was moved.
+func (f *finder) amongGiven(wanted *source.File, ending string) (*source.File, error) {
+	namesakes := f.byBase[wanted.Base()]
+	if i := slices.IndexFunc(namesakes, func(g *source.File) bool { return absolute(g) == absolute(wanted) }); i >= 0 {
+		return namesakes[i], nil
+	}
+	moved := slices.DeleteFunc(slices.Clone(namesakes), func(g *source.File) bool { return !strings.HasSuffix(absolute(g), ending) })
+	if len(moved) == 0 && len(namesakes) == 1 && !exists(wanted.Name) {
+		moved = namesakes
+	}
+	switch len(moved) {
+	case 0:
+		return nil, nil
+	case 1:
+		return moved[0], nil
+	}
+	return nil, fmt.Errorf("%q may be %s or %s", ending[1:], moved[0], moved[1])
+}
+
+func absolute(f *source.File) string {
+	if name, err := filepath.Abs(f.Name); err == nil && !source.IsURL(f.Name) {
+		return filepath.ToSlash(name)
+	}
+	return f.String()
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}

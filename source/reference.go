@@ -1,0 +1,60 @@
+package source
+
+import (
+	"cmp"
+	"hash/maphash"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/digest"
+)
+
+// A Reference is what a revisit can say of its original. Any field may be empty.
+type Reference struct {
+	ID, URI string
+	Date    int64  // in Unix seconds
+	Digest  string // of the payload, as digest.Digest writes it
+}
+
+// ReferenceOf returns what a revisit says of its original, or what one could
+// say of a response or resource. For any other record it is empty.
+func ReferenceOf(rec *warc.Record) (r Reference) {
+	h := rec.Header
+	switch rec.Type() {
+	case warc.TypeResponse, warc.TypeResource:
+	case warc.TypeRevisit:
+		rec = &warc.Record{Header: warc.Header{
+			{Name: warc.HeaderRecordID, Value: h.Get(warc.HeaderRefersTo)},
+			{Name: warc.HeaderTargetURI, Value: cmp.Or(h.Get(warc.HeaderRefersToTargetURI), h.Get(warc.HeaderTargetURI))},
+			{Name: warc.HeaderDate, Value: h.Get(warc.HeaderRefersToDate)},
+		}}
+	default:
+		return r
+	}
+	r.ID, r.URI = rec.RecordID(), rec.TargetURI()
+	if date, err := rec.Date(); err == nil {
+		r.Date = date.Unix()
+	}
+	if d, err := digest.Parse(h.Get(warc.HeaderPayloadDigest)); err == nil {
+		r.Digest = d.String()
+	}
+	return r
+}
+
+// Clues returns the parts of r that are each enough to find an original, best first.
+func (r Reference) Clues() (clues []Reference) {
+	if r.ID != "" {
+		clues = append(clues, Reference{ID: r.ID})
+	}
+	if r.Date != 0 {
+		clues = append(clues, Reference{URI: r.URI, Date: r.Date})
+	}
+	if r.Digest != "" {
+		clues = append(clues, Reference{URI: r.URI, Digest: r.Digest}, Reference{Digest: r.Digest})
+	}
+	return clues
+}
+
+var seed = maphash.MakeSeed()
+
+// Key stands for r in a table, within one run of the program.
+func (r Reference) Key() uint64 { return maphash.Comparable(seed, r) }
