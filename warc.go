@@ -99,6 +99,7 @@ type Options struct {
 
 // Codecs makes decompressors, by their names in HTTP's Content-Encoding.
 // Package github.com/go-filesystems/warc/ext/codecs has "zstd" and "br".
+// Its functions may be called from several goroutines at once.
 type Codecs map[string]func(dictionary []byte) (Decompressor, error)
 
 // A Decompressor is an io.Reader with a method Reset(io.Reader) error, which gives it a stream to decode.

@@ -1,7 +1,7 @@
 package arc
 
 import (
-	"fmt"
+	"encoding/hex"
 	"io"
 	"mime"
 	"net/netip"
@@ -37,7 +37,7 @@ func newHeader(typ, id string, date time.Time, mediaType string) warc.Header {
 func view(p *piece, date time.Time) record {
 	// Not from its position, so that the ID is the same when the record is reached by seeking.
 	b, _ := p.open(nil, 0).Peek(512)
-	id := recordid.From(p.line.text, fmt.Sprintf("%x", b[:min(len(b), 512)]))
+	id := recordid.From(p.line.text, hex.EncodeToString(b[:min(len(b), 512)]))
 	if p.line.isFiledesc() {
 		return record{newHeader(warc.TypeWarcinfo, id, date, "text/plain"), p, p.open(nil, 0), p.block.Size()}
 	}

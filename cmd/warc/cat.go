@@ -72,6 +72,7 @@ type catter struct {
 	originals source.Originals
 	held      spool.Buffer
 	line      []byte
+	scratch   [32 << 10]byte
 }
 
 // small is the size up to which nothing of a record is printed before it has been verified.
@@ -89,8 +90,8 @@ func (c *catter) record(rec *source.Record) error {
 // pass prints r, which is a part of rec.
 func (c *catter) pass(rec *source.Record, r io.Reader) error {
 	c.held.Reset()
-	_, err := io.CopyN(&c.held, r, small)
-	if err != nil {
+	n, err := io.CopyBuffer(&c.held, io.LimitReader(r, small), c.scratch[:])
+	if n < small {
 		if damage := rec.Finish(); damage != nil {
 			return damage
 		}
@@ -98,11 +99,8 @@ func (c *catter) pass(rec *source.Record, r io.Reader) error {
 	if _, err := c.held.WriteTo(c.w); err != nil {
 		return err
 	}
-	switch err {
-	case nil:
+	if n == small && err == nil {
 		_, err = io.Copy(c.w, r)
-	case io.EOF:
-		return nil
 	}
 	return err
 }

@@ -25,7 +25,7 @@ func (c *catter) json(rec *source.Record) error {
 	}
 	c.held.Reset()
 	if payload != nil {
-		_, err = io.Copy(&c.held, payload)
+		_, err = io.CopyBuffer(&c.held, payload, c.scratch[:])
 	}
 	if errors.Is(err, httpmsg.ErrBody) {
 		bodyErr, err = err, nil

@@ -28,13 +28,25 @@ func appendJSON(b []byte, v any) []byte {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(v) // strings and numbers do not fail
 	for text := bytes.TrimSuffix(buf.Bytes(), []byte("\n")); ; {
-		i := bytes.IndexFunc(text, func(r rune) bool { return r >= 0x7f && isControl(r) })
+		i := indexControl(text)
 		if i < 0 {
 			return append(b, text...)
 		}
 		r, size := utf8.DecodeRune(text[i:])
 		b, text = fmt.Appendf(append(b, text[:i]...), `\u%04x`, r), text[i+size:]
 	}
+}
+
+// indexControl finds those controls that JSON allows as they are.
+func indexControl(text []byte) int {
+	for i, c := range text {
+		if c >= 0x7f && (c == 0x7f || c == 0xc2 || c == 0xd8 || c == 0xe2) { // how they start in UTF-8
+			if r, _ := utf8.DecodeRune(text[i:]); isControl(r) {
+				return i
+			}
+		}
+	}
+	return -1
 }
 
 func (a *app) printJSON(v any) {

@@ -151,3 +151,11 @@ func TestScreen(t *testing.T) {
 	}
 	Equal(t, "text", []any{s.Close(), shown.String()}, []any{nil, "a\n\té" + `\x1b[2J\r\u009b\xff\u202e\xc3`})
 }
+
+func TestJSONHasNoControls(t *testing.T) {
+	for r := range rune(0x10000) {
+		if text := string(appendJSON(nil, "é"+string(r))); strings.ContainsFunc(text, isControl) {
+			t.Errorf("%U is written as %q", r, text)
+		}
+	}
+}

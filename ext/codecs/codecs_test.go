@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -130,4 +131,62 @@ func TestPayloads(t *testing.T) {
 			Equal(t, coding+" limit", errors.Is(err, warc.ErrTooLarge), limit > 0)
 		}
 	}
+}
+
+func TestZstdWithAnyNumberOfWorkers(t *testing.T) {
+	rng, packer := rand.New(rand.NewPCG(2, 2)), Must(codecs.Zstd(nil))
+	frame := func(record string) string { return string(packer.Pack(nil, convert.Part{Data: []byte(record)})) }
+	var whole string
+	for i, record := range Crawl(rng, 300, 30_000) {
+		if whole += frame(record); i%20 == 0 { // a frame that is stored raw inside another
+			whole += frame(Resource("http://a/", Noise(rng, 20_000)+frame(Resource("http://inner/", Noise(rng, 900)))))
+		}
+	}
+	read := func(archive string, workers int) (seen []string) {
+		o := options
+		o.Workers, o.OnDamage = workers, func(e *warc.Error) { seen = append(seen, fmt.Sprint(e, e.Resume)) }
+		r := Must(o.NewReader(strings.NewReader(archive)))
+		for rec, err := range r.All() {
+			seen = append(seen, fmt.Sprint(r.Position(), Digest(string(Must(rec, err).Block))))
+		}
+		return seen
+	}
+	Equal(t, "records", len(read(whole, 4)), 315)
+	for range 10 {
+		at := 100 + rng.IntN(len(whole)-200)
+		damaged := whole[:at] + Noise(rng, 2) + whole[at+rng.IntN(50):]
+		Equal(t, "records and damage", read(damaged, 4), read(damaged, 1))
+	}
+}
+
+// TestBombs decodes 256 MiB from a few kilobytes, as a payload and as an archive.
+func TestBombs(t *testing.T) {
+	const size = 256 << 20
+	zeros := make([]byte, 1<<20)
+	pack := func(w io.WriteCloser, head, tail string) {
+		Must(io.WriteString(w, head))
+		for range size / len(zeros) {
+			Must(w.Write(zeros))
+		}
+		Must(io.WriteString(w, tail))
+		Must(0, w.Close())
+	}
+	var br, zst bytes.Buffer
+	pack(brotli.NewWriterLevel(&br, 0), "", "")
+	head := strings.TrimSuffix(Resource("a:b", "", fmt.Sprint("Content-Length: ", size)), "\r\n\r\n")
+	pack(Must(zstd.NewWriter(&zst, zstd.WithEncoderLevel(zstd.SpeedFastest))), head, "\r\n\r\n")
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for coding, body := range map[string]string{"br": br.String(), "zstd": zst.String()} {
+		rec := &warc.Record{Block: []byte("HTTP/1.1 200 OK\r\nContent-Encoding: " + coding + "\r\n\r\n" + body),
+			Header: warc.Header{{Name: warc.HeaderType, Value: "response"}, {Name: warc.HeaderTargetURI, Value: "http://a/"}}}
+		n, err := io.Copy(io.Discard, Must(Must(httpmsg.Options{Codecs: codecs.All(), MaxDecoded: size / 2}.New(rec, nil)).Decoded()))
+		Equal(t, coding, []any{n, errors.Is(err, warc.ErrTooLarge)}, []any{int64(size / 2), true})
+	}
+	r := Must(options.NewReader(&zst))
+	Must(r.NextHeader())
+	Equal(t, "block", Must(io.Copy(io.Discard, r)), int64(size))
+	runtime.ReadMemStats(&after)
+	Equal(t, fmt.Sprint(after.TotalAlloc-before.TotalAlloc, " bytes allocated"), after.TotalAlloc-before.TotalAlloc < 64<<20, true)
 }

@@ -24,7 +24,7 @@ type snapshot struct {
 // on how many there are.
 type gzipDecoder struct {
 	in     *input
-	ahead  *speculator // nil with one worker
+	ahead  *speculator
 	offset int64
 	fresh  bool // nothing of the member has been decoded
 	member gzipMember
@@ -34,14 +34,8 @@ type gzipDecoder struct {
 }
 
 func (s *Stream) useGzip() {
-	d := &gzipDecoder{in: s.in, out: make([]byte, 3*inflate.Window)}
-	if s.workers > 1 {
-		d.ahead = newSpeculator(s.in, s.workers)
-		if !s.Seekable() {
-			s.in.limit = largePage // workers can share only what one read brings
-		}
-	}
-	s.compression, s.dec = "gzip", d
+	ahead := newSpeculator(s.in, s.workers, format{GzipMagic, guessGzip})
+	s.compression, s.dec = "gzip", &gzipDecoder{in: s.in, ahead: ahead, out: make([]byte, 3*inflate.Window)}
 }
 
 func (d *gzipDecoder) start(p Point) {
@@ -53,11 +47,7 @@ func (d *gzipDecoder) start(p Point) {
 	}
 }
 
-func (d *gzipDecoder) rest() {
-	if d.ahead != nil {
-		d.ahead.rest()
-	}
-}
+func (d *gzipDecoder) rest() { d.ahead.rest() }
 
 func (d *gzipDecoder) resume(m *gzipMember, output []byte) {
 	d.member, d.pos = *m, copy(d.out, window(output))
@@ -66,14 +56,8 @@ func (d *gzipDecoder) resume(m *gzipMember, output []byte) {
 func window(output []byte) []byte { return output[max(0, len(output)-inflate.Window):] }
 
 func (d *gzipDecoder) next() (piece, error) {
-	fresh := d.fresh
-	d.fresh = false
-	if d.ahead == nil {
-		return d.inflate()
-	}
-	d.ahead.reach(d.offset, fresh)
-	if g, ok := d.ahead.find(d.offset); ok && fresh {
-		d.ahead.account(g.end-d.offset, len(g.data), true)
+	g, ok := d.ahead.take(d.offset, d.fresh)
+	if d.fresh = false; ok {
 		if d.offset = g.end; g.unfinished != nil {
 			d.resume(g.unfinished, g.data)
 			d.unsaid = len(g.data)
@@ -114,4 +98,21 @@ func (d *gzipDecoder) inflate() (piece, error) {
 		d.unsaid, p.state = 0, &snapshot{d.member, bytes.Clone(window(d.out[:end]))}
 	}
 	return p, nil
+}
+
+func guessGzip(t *span, offset int64, room []byte) (g guess, ok bool) {
+	g = guess{offset: offset, end: offset}
+	t.member.reset()
+	for {
+		src := from(t.pages, g.end)
+		end, used, status := t.member.decode(room, len(g.data), src)
+		g.data, g.end = room[:end], g.end+int64(used)
+		if status == inflate.NeedInput && len(src) > 0 {
+			continue
+		}
+		if status != inflate.Done {
+			g.unfinished = &t.member
+		}
+		return g, status != inflate.Corrupt
+	}
 }

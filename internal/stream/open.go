@@ -38,11 +38,9 @@ func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 		if codecs["zstd"] == nil {
 			return nil, errors.New("the archive is compressed with zstd: set Options.Codecs from github.com/go-filesystems/warc/ext/codecs")
 		}
-		d := &zstdDecoder{in: s.in, create: codecs["zstd"]}
-		if err := d.loadDictionary(); err != nil {
+		if err := s.useZstd(codecs["zstd"], nil).loadDictionary(); err != nil {
 			return nil, err
 		}
-		s.compression, s.dec = "zstd", d
 	default:
 		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, largePage // system calls are much of the work
 	}
@@ -57,7 +55,7 @@ func (s *Stream) fork(r io.ReadSeeker) *Stream {
 	case *gzipDecoder:
 		f.useGzip()
 	case *zstdDecoder:
-		f.dec = &zstdDecoder{in: f.in, create: d.create, dictionary: d.dictionary}
+		f.useZstd(d.create, d.dictionary)
 	default:
 		f.dec = &plain{in: f.in}
 	}

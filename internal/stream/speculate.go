@@ -5,12 +5,11 @@ import (
 	"math"
 	"sync"
 
-	"github.com/go-filesystems/warc/internal/inflate"
 	"github.com/go-filesystems/warc/internal/ordered"
 )
 
 const (
-	spanOutput = 512 << 10 // what one span may inflate to
+	spanOutput = 520 << 10 // what one span may inflate to: a little over the zstd frames that convert writes
 	spanTarget = 192 << 10 // what it is sized to inflate to
 	minSpan    = 4 << 10
 	maxMisses  = 16      // false magic that a span puts up with
@@ -23,6 +22,7 @@ const (
 // only guess where a member starts, since a block may hold gzip data in stored
 // form. A guess is used when the decoder arrives at exactly its offset.
 type speculator struct {
+	format
 	in      *input
 	workers int
 	queue   *ordered.Queue[*span]
@@ -35,6 +35,13 @@ type speculator struct {
 	consumed int64   // stored bytes used so far
 	ratio    float64 // of inflated to stored size, lately
 	credit   int     // how much more work may turn out to be wasted
+}
+
+// A format is what workers need to know of a compression.
+type format struct {
+	magic string
+	// guess decodes what may be a member into room. Even if that fails, it tells how far it came.
+	guess func(t *span, offset int64, room []byte) (g guess, ok bool)
 }
 
 // A span is a worker's task: the members that start in a range of the file.
@@ -55,10 +62,22 @@ type guess struct {
 	unfinished  *gzipMember // set if the span ran out of input or room
 }
 
-func newSpeculator(in *input, workers int) *speculator {
-	// The caller parses too, and cannot keep up with more than this.
-	workers = min(workers, 32)
-	return &speculator{in: in, workers: workers, queue: ordered.New[*span](workers), ratio: 4, credit: maxCredit / 4}
+func newSpeculator(in *input, workers int, f format) *speculator {
+	if in.seeker == nil && workers > 1 {
+		in.limit = largePage // workers can share only what one read brings
+	}
+	workers = min(workers, 32) // the caller parses too, and cannot keep up with more
+	return &speculator{format: f, in: in, workers: workers, queue: ordered.New[*span](workers), ratio: 4, credit: maxCredit / 4}
+}
+
+// take tells of the decoder's offset, and returns the member that starts there if a worker has it.
+func (s *speculator) take(offset int64, newMember bool) (g guess, ok bool) {
+	if s.reach(offset, newMember); newMember {
+		if g, ok = s.find(offset); ok {
+			s.account(g.end-offset, len(g.data), true)
+		}
+	}
+	return g, ok
 }
 
 // account notes that the decoder has turned stored bytes into inflated ones.
@@ -94,8 +113,8 @@ func (s *speculator) reach(offset int64, newMember bool) {
 }
 
 func (s *speculator) schedule(offset int64) {
-	if s.ratio < 1.005 {
-		return // stored blocks are copied faster than they can be handed over
+	if s.workers < 2 || s.ratio < 1.005 { // stored blocks are copied faster than they can be handed over
+		return
 	}
 	// Someone who wants one record should not pay for reading ahead.
 	for s.members > 2 && s.credit > 0 && len(s.pending) < 6*s.workers {
@@ -128,7 +147,7 @@ func (s *speculator) push(from, to int64) {
 	t.from, t.to, t.pages = from, to, append(t.pages[:0], s.in.pages...)
 	s.frontier, s.in.shared = to, min(s.in.shared, from)
 	s.pending = append(s.pending, t)
-	s.queue.Push(t.run)
+	s.queue.Push(func() *span { return t.run(s.format) })
 }
 
 // spareSpans saves a job on many files from making its buffers anew for each.
@@ -160,19 +179,18 @@ func (s *speculator) find(offset int64) (guess, bool) {
 	return t.guesses[t.used], true
 }
 
-func (t *span) run() *span {
+func (t *span) run(f format) *span {
 	if t.out == nil {
 		t.out = make([]byte, spanOutput)
 	}
 	t.guesses, t.used, t.cost = t.guesses[:0], 0, 0
 	room := t.out
 	for offset, misses := t.from, 0; misses < maxMisses && t.cost < 2*spanOutput && len(t.guesses) < maxGuesses; {
-		if offset = t.findMagic(offset); offset >= t.to {
+		if offset = t.findMagic(offset, f.magic); offset >= t.to {
 			break
 		}
-		g, status := t.inflate(offset, room)
-		t.cost += len(g.data)
-		if status == inflate.Corrupt {
+		g, ok := f.guess(t, offset, room)
+		if t.cost += len(g.data); !ok {
 			offset, misses, t.cost = offset+1, misses+1, t.cost+missCost+int(g.end-offset)
 			continue
 		}
@@ -186,11 +204,11 @@ func (t *span) run() *span {
 }
 
 // findMagic misses a magic that straddles two pages. The decoder then inflates that member itself.
-func (t *span) findMagic(offset int64) int64 {
+func (t *span) findMagic(offset int64, magic string) int64 {
 	for offset < t.to {
 		b := from(t.pages, offset)
-		b = b[:min(int64(len(b)), t.to-offset+2)]
-		i := bytes.Index(b, []byte(GzipMagic))
+		b = b[:min(int64(len(b)), t.to-offset+int64(len(magic))-1)]
+		i := bytes.Index(b, []byte(magic))
 		if i >= 0 {
 			t.cost += i
 			return offset + int64(i)
@@ -199,21 +217,4 @@ func (t *span) findMagic(offset int64) int64 {
 		offset += int64(len(b))
 	}
 	return offset
-}
-
-func (t *span) inflate(offset int64, room []byte) (guess, inflate.Status) {
-	g := guess{offset: offset, end: offset}
-	t.member.reset()
-	for {
-		src := from(t.pages, g.end)
-		end, used, status := t.member.decode(room, len(g.data), src)
-		g.data, g.end = room[:end], g.end+int64(used)
-		if status == inflate.NeedInput && len(src) > 0 {
-			continue
-		}
-		if status != inflate.Done {
-			g.unfinished = &t.member
-		}
-		return g, status
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 )
 
 const (
@@ -26,10 +27,19 @@ type zstdDecoder struct {
 	in         *input
 	create     Codec
 	dictionary []byte
+	ahead      *speculator
+	spare      sync.Pool // of codecs for the workers
 	codec      Decompressor
 	frame      zstdFrame
 	fresh      bool
 	out        []byte
+}
+
+func (s *Stream) useZstd(create Codec, dictionary []byte) *zstdDecoder {
+	d := &zstdDecoder{in: s.in, create: create, dictionary: dictionary}
+	d.ahead = newSpeculator(s.in, s.workers, format{zstdMagic, d.guess})
+	s.compression, s.dec = "zstd", d
+	return d
 }
 
 // loadDictionary reads the dictionary, if any, from the start of the file.
@@ -73,9 +83,19 @@ func (d *zstdDecoder) unpack(frame []byte) ([]byte, error) {
 
 func (d *zstdDecoder) start(p Point) { d.frame, d.fresh = zstdFrame{in: d.in, offset: p.Offset}, true }
 
-func (d *zstdDecoder) rest() {}
+func (d *zstdDecoder) rest() { d.ahead.rest() }
 
 func (d *zstdDecoder) next() (piece, error) {
+	from := d.frame.offset
+	if g, ok := d.ahead.take(from, d.fresh); ok {
+		return piece{data: g.data, end: g.end, last: true}, nil
+	}
+	p, err := d.decode()
+	d.ahead.account(p.end-from, len(p.data), false)
+	return p, err
+}
+
+func (d *zstdDecoder) decode() (piece, error) {
 	var err error
 	if d.codec == nil {
 		if d.codec, err = d.create(d.dictionary); err != nil {
@@ -103,68 +123,22 @@ func (d *zstdDecoder) next() (piece, error) {
 	return p, err
 }
 
-// A zstdFrame reads the stored bytes of one frame.
-type zstdFrame struct {
-	in       *input
-	offset   int64
-	left     int64 // of the frame header or block
-	begun    bool
-	last     bool
-	checksum int64 // its size
-	err      error
-}
-
-func (f *zstdFrame) Read(p []byte) (n int, _ error) {
-	if f.left == 0 && f.last {
-		return 0, io.EOF
-	}
-	if f.left == 0 && f.err == nil {
-		f.err = f.measure()
-	}
-	if f.err == nil {
-		var b []byte
-		b, f.err = f.in.at(f.offset)
-		n = copy(p, b[:min(int64(len(b)), f.left)])
-		f.offset, f.left = f.offset+int64(n), f.left-int64(n)
-	}
-	if f.err == io.EOF {
-		f.err = io.ErrUnexpectedEOF
-	}
-	return n, f.err
-}
-
-// measure finds the size of the next part of the frame.
-func (f *zstdFrame) measure() error {
-	if f.begun {
-		b, err := f.in.peek(f.offset, 3)
-		if err != nil {
-			return err
+// guess gives up on a frame that does not fit, because a codec's state cannot be handed over.
+func (d *zstdDecoder) guess(t *span, offset int64, room []byte) (g guess, ok bool) {
+	g = guess{offset: offset, end: offset}
+	codec, ok := d.spare.Get().(Decompressor)
+	if !ok {
+		var err error
+		if codec, err = d.create(d.dictionary); err != nil {
+			return g, false
 		}
-		header := int64(b[0]) | int64(b[1])<<8 | int64(b[2])<<16
-		if f.left = 3 + header>>3; header>>1&3 == 1 {
-			f.left = 3 + 1 // one byte, repeated
-		}
-		if f.last = header&1 == 1; f.last {
-			f.left += f.checksum
-		}
-		return nil
 	}
-	f.begun = true
-	b, err := f.in.peek(f.offset, 8)
-	switch {
-	case len(b) >= 4 && !isZstd(b):
-		return fmt.Errorf("%w: not a zstd frame", ErrCorrupt)
-	case err != nil:
-		return err
-	case isSkippable(b):
-		f.left, f.last = 8+int64(binary.LittleEndian.Uint32(b[4:])), true
-		return nil
+	defer d.spare.Put(codec)
+	frame := &zstdFrame{in: &input{pages: t.pages, end: t.pages[len(t.pages)-1].end(), err: io.EOF}, offset: offset}
+	size, err := 0, codec.Reset(frame)
+	for n := 0; err == nil && size < len(room); size += n {
+		n, err = codec.Read(room[size:])
 	}
-	flags := b[4]
-	windowSize, contentSize := int64(1), [4]int64{0, 2, 4, 8}[flags>>6]
-	if flags&(1<<5) != 0 { // a single segment
-		windowSize, contentSize = 0, max(contentSize, 1)
-	}
-	f.left, f.checksum = 5+windowSize+[4]int64{0, 1, 2, 4}[flags&3]+contentSize, int64(flags&4)
-	return nil
+	g.data, g.end = room[:size], frame.offset
+	return g, err == io.EOF && frame.err == nil
 }

@@ -1,0 +1,73 @@
+package stream
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+)
+
+// A zstdFrame reads the stored bytes of one frame.
+type zstdFrame struct {
+	in       *input
+	offset   int64
+	left     int64 // of the frame header or block
+	begun    bool
+	last     bool
+	checksum int64 // its size
+	err      error
+}
+
+func (f *zstdFrame) Read(p []byte) (n int, _ error) {
+	if f.left == 0 && f.last {
+		return 0, io.EOF
+	}
+	if f.left == 0 && f.err == nil {
+		f.err = f.measure()
+	}
+	if f.err == nil {
+		var b []byte
+		b, f.err = f.in.at(f.offset)
+		n = copy(p, b[:min(int64(len(b)), f.left)])
+		f.offset, f.left = f.offset+int64(n), f.left-int64(n)
+	}
+	if f.err == io.EOF {
+		f.err = io.ErrUnexpectedEOF
+	}
+	return n, f.err
+}
+
+// measure finds the size of the next part of the frame.
+func (f *zstdFrame) measure() error {
+	if f.begun {
+		b, err := f.in.peek(f.offset, 3)
+		if err != nil {
+			return err
+		}
+		header := int64(b[0]) | int64(b[1])<<8 | int64(b[2])<<16
+		if f.left = 3 + header>>3; header>>1&3 == 1 {
+			f.left = 3 + 1 // one byte, repeated
+		}
+		if f.last = header&1 == 1; f.last {
+			f.left += f.checksum
+		}
+		return nil
+	}
+	f.begun = true
+	b, err := f.in.peek(f.offset, 8)
+	switch {
+	case len(b) >= 4 && !isZstd(b):
+		return fmt.Errorf("%w: not a zstd frame", ErrCorrupt)
+	case err != nil:
+		return err
+	case isSkippable(b):
+		f.left, f.last = 8+int64(binary.LittleEndian.Uint32(b[4:])), true
+		return nil
+	}
+	flags := b[4]
+	windowSize, contentSize := int64(1), [4]int64{0, 2, 4, 8}[flags>>6]
+	if flags&(1<<5) != 0 { // a single segment
+		windowSize, contentSize = 0, max(contentSize, 1)
+	}
+	f.left, f.checksum = 5+windowSize+[4]int64{0, 1, 2, 4}[flags&3]+contentSize, int64(flags&4)
+	return nil
+}
