@@ -54,6 +54,12 @@ type batch struct {
 	data, packed []byte
 }
 
+// newBatch takes its room at once, because growing would leave several times as much garbage.
+func newBatch() *batch {
+	const room = batchSize + partSize + 8<<10
+	return &batch{data: make([]byte, 0, room), packed: make([]byte, 0, room)}
+}
+
 type item struct {
 	Part
 	from, to int // in data, and afterwards in packed
@@ -63,7 +69,7 @@ type item struct {
 }
 
 func newPipeline(packer Packer, out sink, workers int) *pipeline {
-	return &pipeline{packer: packer, out: out, queue: ordered.New[*batch](workers), batch: new(batch), item: item{Part: Part{First: true}}}
+	return &pipeline{packer: packer, out: out, queue: ordered.New[*batch](workers), batch: newBatch(), item: item{Part: Part{First: true}}}
 }
 
 func (p *pipeline) startGroup(domain string) { p.item.grouped, p.item.domain = true, domain }
@@ -116,7 +122,7 @@ func (p *pipeline) submit() {
 	if n := len(p.free); n > 0 {
 		p.batch, p.free = p.free[n-1], p.free[:n-1]
 	} else {
-		p.batch = new(batch)
+		p.batch = newBatch()
 	}
 }
 

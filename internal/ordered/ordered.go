@@ -40,7 +40,7 @@ func (q *Queue[T]) Len() int { return len(q.tasks) }
 
 // Full reports that there is enough work to keep every worker busy. Popping
 // whenever it holds bounds the memory in use.
-func (q *Queue[T]) Full() bool { return q.Len() >= 4*q.workers }
+func (q *Queue[T]) Full() bool { return q.Len() >= 3*q.workers }
 
 // Push adds a task.
 func (q *Queue[T]) Push(run func() T) {
