@@ -9,13 +9,14 @@ import (
 )
 
 const (
-	spanOutput = 520 << 10 // what one span may inflate to: a little over the zstd frames that convert writes
-	spanTarget = 192 << 10 // what it is sized to inflate to
-	minSpan    = 4 << 10
-	maxMisses  = 16      // false magic that a span puts up with
-	missCost   = 8 << 10 // in bytes inflated
-	maxGuesses = 4096
-	maxCredit  = 16 << 20
+	spanOutput  = 520 << 10 // what one span may inflate to: a little over the zstd frames that convert writes
+	spanTarget  = 192 << 10 // what it is sized to inflate to
+	minSpan     = 4 << 10
+	maxMisses   = 16      // false magic that a span puts up with
+	missCost    = 8 << 10 // in bytes inflated
+	searchSpeed = 8       // bytes searched for the cost of one inflated
+	maxGuesses  = 4096
+	maxCredit   = 16 << 20
 )
 
 // A speculator has workers inflate the members ahead of the decoder. They can
@@ -53,7 +54,7 @@ type span struct {
 	out     []byte
 	guesses []guess
 	used    int // the guesses before this one have been passed
-	cost    int // bytes searched and inflated
+	cost    int // in bytes inflated
 }
 
 type guess struct {
@@ -210,10 +211,10 @@ func (t *span) findMagic(offset int64, magic string) int64 {
 		b = b[:min(int64(len(b)), t.to-offset+int64(len(magic))-1)]
 		i := bytes.Index(b, []byte(magic))
 		if i >= 0 {
-			t.cost += i
+			t.cost += i / searchSpeed
 			return offset + int64(i)
 		}
-		t.cost += len(b)
+		t.cost += len(b) / searchSpeed
 		offset += int64(len(b))
 	}
 	return offset
