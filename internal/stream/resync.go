@@ -35,7 +35,10 @@ func (s *Stream) Resync(isStart func([]byte) bool) error {
 			return err
 		}
 		if s.compression == "gzip" {
-			stored, _ := s.in.peek(offset, 2*StartSize) // an error comes again below
+			stored, _ := s.in.at(offset) // an error comes again below
+			if len(stored) < 2*StartSize {
+				stored, _ = s.in.peek(offset, 2*StartSize)
+			}
 			if !s.inflatesTo(stored, isStart) {
 				continue
 			}

@@ -17,6 +17,7 @@ const (
 	searchSpeed = 8       // bytes searched for the cost of one inflated
 	maxGuesses  = 4096
 	maxCredit   = 16 << 20
+	longMember  = 4 << 20 // stored bytes, past which the end is probably not worth searching for
 )
 
 // A speculator has workers inflate the members ahead of the decoder. They can
@@ -33,6 +34,7 @@ type speculator struct {
 
 	frontier int64   // where the next span starts
 	members  int     // begun so far
+	member   int64   // where the last one starts
 	consumed int64   // stored bytes used so far
 	ratio    float64 // of inflated to stored size, lately
 	credit   int     // how much more work may turn out to be wasted
@@ -97,9 +99,11 @@ func (s *speculator) account(stored int64, inflated int, guessed bool) {
 // reach collects the spans that start by offset, and hands out later ones.
 func (s *speculator) reach(offset int64, newMember bool) {
 	if newMember {
-		s.members++
+		s.members, s.member = s.members+1, offset
 	}
-	s.schedule(offset)
+	if offset-s.member < longMember {
+		s.schedule(offset)
+	}
 	for len(s.pending) > 0 && s.pending[0].from <= offset {
 		if s.current != nil {
 			s.free = append(s.free, s.current)
