@@ -13,23 +13,28 @@ func (d *Decoder) useFixedCodes() {
 	if d.fixed {
 		return
 	}
-	var lengths [288]uint8
-	for i := range lengths {
+	literal, distance := &d.codes[0], &d.codes[1]
+	literal.reset()
+	distance.reset()
+	for i := range 288 {
 		switch {
 		case i >= 144 && i < 256:
-			lengths[i] = 9
+			literal.add(i, 9)
 		case i >= 256 && i < 280:
-			lengths[i] = 7
+			literal.add(i, 7)
 		default:
-			lengths[i] = 8
+			literal.add(i, 8)
 		}
 	}
-	buildTable(d.literal[:], literalBits, lengths[:], literalMeanings[:])
 	for i := range 32 {
-		lengths[i] = 5
+		distance.add(i, 5)
 	}
-	buildTable(d.dist[:], distanceBits, lengths[:32], distanceMeanings[:])
+	d.buildTables()
 	d.fixed = true
+}
+
+func (d *Decoder) buildTables() bool {
+	return d.codes[0].build(d.literal[:], literalBits, literalMeanings[:]) && d.codes[1].build(d.dist[:], distanceBits, distanceMeanings[:])
 }
 
 func (d *Decoder) readCodeCounts(b *buffers) Status {
@@ -40,7 +45,7 @@ func (d *Decoder) readCodeCounts(b *buffers) Status {
 	if d.literals > maxLiterals || d.distances > maxDistances {
 		return Corrupt
 	}
-	clear(d.lengths[:len(precodeOrder)])
+	clear(d.lengths[:])
 	d.have, d.stage = 0, precodeLengths
 	return running
 }
@@ -53,31 +58,34 @@ func (d *Decoder) readPrecode(b *buffers) Status {
 		}
 		d.lengths[precodeOrder[d.have]] = uint8(d.take(3))
 	}
-	if !buildTable(d.precode[:], precodeBits, d.lengths[:len(precodeOrder)], precodeMeanings[:]) {
+	precode := &d.codes[0]
+	precode.reset()
+	for symbol, length := range d.lengths {
+		precode.add(symbol, length)
+	}
+	if !precode.build(d.precode[:], precodeBits, precodeMeanings[:]) {
 		return Corrupt
 	}
-	clear(d.lengths[:]) // so that a run of zeros is only a skip
+	d.codes[0].reset()
+	d.codes[1].reset()
 	d.have, d.stage = 0, codeLengths
 	return running
 }
 
 func (d *Decoder) readCodes(b *buffers) Status {
-	lengths := d.lengths[:d.literals+d.distances]
-	if status := d.readLengths(b, lengths); status != running {
+	if status := d.readLengths(b); status != running {
 		return status
 	}
-	d.fixed = false
-	if !buildTable(d.literal[:], literalBits, lengths[:d.literals], literalMeanings[:]) ||
-		!buildTable(d.dist[:], distanceBits, lengths[d.literals:], distanceMeanings[:]) {
+	if d.fixed = false; !d.buildTables() {
 		return Corrupt
 	}
 	d.stage = symbols
 	return running
 }
 
-func (d *Decoder) readLengths(b *buffers, lengths []uint8) Status {
-	bits, count, i := d.bits, d.count, d.have
-	for i < len(lengths) {
+func (d *Decoder) readLengths(b *buffers) Status {
+	bits, count, i, total := d.bits, d.count, d.have, d.literals+d.distances
+	for i < total {
 		if count < 2*precodeBits {
 			d.bits, d.count = bits, count
 			d.need(b, 0)
@@ -90,15 +98,16 @@ func (d *Decoder) readLengths(b *buffers, lengths []uint8) Status {
 		}
 		switch {
 		case e.isLiteral():
-			lengths[i] = e.literal()
+			d.previous = e.literal()
+			d.addLength(i)
 			i++
 		case e&isRepeat == 0 && e&isRare == 0:
-			i += e.value(bits)
-		case e&isRare != 0 || i == 0 || i+e.value(bits) > len(lengths):
+			d.previous, i = 0, i+e.value(bits)
+		case e&isRare != 0 || i == 0 || i+e.value(bits) > total:
 			return Corrupt
 		default:
 			for range e.value(bits) {
-				lengths[i] = lengths[i-1]
+				d.addLength(i)
 				i++
 			}
 		}
@@ -106,8 +115,17 @@ func (d *Decoder) readLengths(b *buffers, lengths []uint8) Status {
 		count -= e.width()
 	}
 	d.bits, d.count = bits, count
-	if i > len(lengths) {
+	if i > total {
 		return Corrupt
 	}
 	return running
+}
+
+// addLength gives the length read last to a symbol. Those of the distances follow the literals without a break.
+func (d *Decoder) addLength(i int) {
+	c := &d.codes[0]
+	if i >= d.literals {
+		c, i = &d.codes[1], i-d.literals
+	}
+	c.add(i, d.previous)
 }

@@ -47,9 +47,11 @@ type Decoder struct {
 	length   int // left to copy, of a stored block or a match
 	distance int
 
-	literals, distances, precodes int // how many code lengths the header gives
-	have                          int // how many of them have been read
-	lengths                       [maxLiterals + maxDistances]uint8
+	literals, distances, precodes int                      // how many code lengths the header gives
+	have                          int                      // how many of them have been read
+	lengths                       [len(precodeOrder)]uint8 // of the precode
+	previous                      uint8                    // the length read last
+	codes                         [2]code                  // of literals and of distances
 
 	literal [literalTableSize]entry
 	dist    [distanceTableSize]entry

@@ -1,9 +1,6 @@
 package inflate
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
 // A table maps the next few bits of input to an entry. A longer code goes
 // through a subtable, stored after the main one. The sizes are the worst
@@ -82,29 +79,44 @@ func meanings() (literal [288]entry, distance [32]entry, precode [19]entry) {
 
 func (e entry) withLength(n uint) entry { return e + entry(n<<8+n) }
 
-// buildTable fills table for the canonical code with the given lengths, and
-// reports whether they make a valid code.
-func buildTable(table []entry, tableBits uint, lengths []uint8, meanings []entry) bool {
-	// Sort the symbols by length, in one pass, into a linked list for each.
-	var first [maxCodeLength + 1]uint16
-	var next [288]uint16
-	var counts [maxCodeLength + 1]int
-	for symbol := len(lengths) - 1; symbol >= 0; symbol-- {
-		if symbol >= 7 && binary.LittleEndian.Uint64(lengths[symbol-7:]) == 0 {
-			symbol -= 7
-			continue
-		}
-		n := lengths[symbol] % (maxCodeLength + 1)
-		next[symbol], first[n] = first[n], uint16(symbol)
-		counts[n]++
+// A code holds its symbols sorted by length, as a linked list for each.
+// The sorting is done while the lengths are decoded, when the processor has time to spare.
+type code struct {
+	counts, last [maxCodeLength + 1]uint16
+	next         [heads + maxCodeLength + 1]uint16
+}
+
+// heads is where the lists start in next, after the symbols.
+const heads = 288
+
+func (c *code) reset() {
+	c.counts, c.last = [maxCodeLength + 1]uint16{}, emptyLists
+}
+
+var emptyLists = func() (last [maxCodeLength + 1]uint16) {
+	for n := range last {
+		last[n] = heads + uint16(n)
 	}
+	return last
+}()
+
+// add takes the symbols in increasing order.
+func (c *code) add(symbol int, length uint8) {
+	n := length % (maxCodeLength + 1)
+	c.next[c.last[n]], c.last[n] = uint16(symbol), uint16(symbol)
+	c.counts[n]++
+}
+
+// build fills table for the canonical code, and reports whether the lengths make a valid one.
+func (c *code) build(table []entry, tableBits uint, meanings []entry) bool {
+	counts, first := &c.counts, c.next[heads:]
 	space := 0
 	for _, n := range counts[1:] {
-		space = 2*space + n
+		space = 2*space + int(n)
 	}
 	if space != 1<<maxCodeLength {
 		// Only an empty code, or a lone code of one bit, may be incomplete.
-		if counts[1] > 1 || space != counts[1]<<(maxCodeLength-1) {
+		if counts[1] > 1 || space != int(counts[1])<<(maxCodeLength-1) {
 			return false
 		}
 		table[0], table[1] = invalid.withLength(1), invalid.withLength(1)
@@ -112,23 +124,23 @@ func buildTable(table []entry, tableBits uint, lengths []uint8, meanings []entry
 
 	// Codes arrive lowest bit first, so a table for n bits is two copies of
 	// the table for n-1 bits, plus the codes of length n.
-	code := uint16(0) // left-aligned
+	word := uint16(0) // left-aligned
 	for n := uint(1); n <= tableBits; n++ {
 		if n > 1 {
 			copy(table[1<<(n-1):], table[:1<<(n-1)])
 		}
 		step, symbol := uint16(1<<(16-n)), first[n]
 		for range counts[n] {
-			table[bits.Reverse16(code)] = meanings[symbol].withLength(n)
-			code, symbol = code+step, next[symbol]
+			table[bits.Reverse16(word)] = meanings[symbol].withLength(n)
+			word, symbol = word+step, c.next[symbol]
 		}
 	}
 
 	var sub []entry
 	free, prefix := 1<<tableBits, -1
 	for n := tableBits + 1; n <= maxCodeLength; n++ {
-		for i, symbol := 0, first[n]; i < counts[n]; i, symbol = i+1, next[symbol] {
-			index := int(bits.Reverse16(code))
+		for i, symbol := uint16(0), first[n]; i < counts[n]; i, symbol = i+1, c.next[symbol] {
+			index := int(bits.Reverse16(word))
 			if low := index & (1<<tableBits - 1); low != prefix {
 				subBits := subtableBits(n-tableBits, counts[n]-i, counts[n+1:])
 				table[low] = isRare | isSubtree | entry(free)<<16 | entry(subBits<<8|tableBits)
@@ -137,7 +149,7 @@ func buildTable(table []entry, tableBits uint, lengths []uint8, meanings []entry
 			for j := index >> tableBits; j < len(sub); j += 1 << (n - tableBits) {
 				sub[j] = meanings[symbol].withLength(n - tableBits)
 			}
-			code += 1 << (16 - n)
+			word += 1 << (16 - n)
 		}
 	}
 	return true
@@ -145,7 +157,7 @@ func buildTable(table []entry, tableBits uint, lengths []uint8, meanings []entry
 
 // subtableBits returns the size of a subtable that starts with so many codes
 // of n bits, and takes longer ones until it is full.
-func subtableBits(n uint, codes int, longer []int) uint {
+func subtableBits(n uint, codes uint16, longer []uint16) uint {
 	for i := 0; codes < 1<<n; i++ {
 		n, codes = n+1, 2*codes+longer[i]
 	}
