@@ -31,12 +31,9 @@ var children = map[string]func(path string) error{
 		_, err := warc.Open(must(os.Open(path)), -1)
 		return err
 	},
-	// gowarc at its fastest: no validation, and no parsing of the block.
+	// gowarc at its fastest: without validation, it reads each block through 8 KiB and discards it.
 	"gowarc": func(path string) error {
 		for rec, err := range must(gowarc.NewWarcFileReader(path, 0, gowarc.WithNoValidation())).Records() {
-			if err == nil {
-				err = drain(must(rec.WarcRecord.Block().RawBytes()))
-			}
 			if err != nil {
 				return err
 			}
@@ -46,7 +43,7 @@ var children = map[string]func(path string) error{
 	},
 }
 
-var buffer = make([]byte, 64<<10)
+var buffer = make([]byte, 8<<10) // as gowarc's is
 
 // drain copies every byte out through Read, where io.Copy would find a shortcut.
 func drain(r io.Reader) error {

@@ -32,6 +32,8 @@ func build(corpus string) error {
 		crawlFolder(unpack(pages...), corpus)
 	case "docs":
 		crawlFolder(unpack("openjdk-17-doc", "git-doc", "python-django-doc"), corpus)
+	case "mixed": // pages with many images
+		crawlFolder(unpack("apache2-doc", "r-doc-html", "qtbase5-doc-html", "python-pandas-doc", "debian-handbook"), corpus)
 	case "media": // 10 KB to 5 MB, as images and clips are
 		noise := rand.NewChaCha8([32]byte{})
 		for i, sizes := 0, rand.New(noise); i < 400; i++ {

@@ -42,12 +42,14 @@ var rows = []*row{
 	{name: "plain: gowarc", command: "SELF -child gowarc {}.warc"},
 	{name: "libdeflate-gzip -6", command: "libdeflate-gzip -6 -c {}.warc"},
 	{name: "warc convert", command: "WARC convert --force {}.warc -o {}.out.warc.gz"},
+	{name: "warc convert to zstd", command: "WARC convert --force {}.warc -o {}.out.warc.zst"},
+	{name: "warc ls of zstd", command: "WARC ls {}.out.warc.zst"},
 }
 
 func main() {
 	log.SetFlags(0)
-	dir := flag.String("dir", filepath.Join(os.TempDir(), "warc-corpora"), "where the corpora are kept, about 4 GB")
-	names := flag.String("shapes", "pages,docs,media,tiny,huge", "the corpora to use")
+	dir := flag.String("dir", filepath.Join(os.TempDir(), "warc-corpora"), "where the corpora are kept, about 6 GB")
+	names := flag.String("shapes", "pages,docs,mixed,media,tiny,huge", "the corpora to use")
 	runs := flag.Int("runs", 11, "timed runs of each command; fewer of slow ones")
 	chart := flag.String("chart", "", "write an SVG chart of the first corpus to this file")
 	child := flag.String("child", "", "internal: do one piece of work on the argument")
@@ -64,7 +66,7 @@ func main() {
 
 	must(0, os.MkdirAll(*dir, 0o777))
 	programs := map[string]string{"SELF": must(os.Executable()), "WARC": must(filepath.Abs(filepath.Join(*dir, "warc")))}
-	run("go", "build", "-C", "../cmd/warc", "-o", programs["WARC"])
+	run("env", "CGO_ENABLED=0", "go", "build", "-C", "../cmd/warc", "-o", programs["WARC"])
 	for i, shape := range strings.Split(*names, ",") {
 		corpus := filepath.Join(*dir, shape)
 		if _, err := os.Stat(corpus + ".warc"); err != nil {
