@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"os/exec"
@@ -142,20 +143,11 @@ func TestZstdWithAnyNumberOfWorkers(t *testing.T) {
 			whole += frame(Resource("http://a/", Noise(rng, 20_000)+frame(Resource("http://inner/", Noise(rng, 900)))))
 		}
 	}
-	read := func(archive string, workers int) (seen []string) {
-		o := options
-		o.Workers, o.OnDamage = workers, func(e *warc.Error) { seen = append(seen, fmt.Sprint(e, e.Resume)) }
-		r := Must(o.NewReader(strings.NewReader(archive)))
-		for rec, err := range r.All() {
-			seen = append(seen, fmt.Sprint(r.Position(), Digest(string(Must(rec, err).Block))))
-		}
-		return seen
-	}
-	Equal(t, "records", len(read(whole, 4)), 315)
+	Equal(t, "records, and the end", len(readWith(4, whole)), 315+1)
 	for range 10 {
 		at := 100 + rng.IntN(len(whole)-200)
 		damaged := whole[:at] + Noise(rng, 2) + whole[at+rng.IntN(50):]
-		Equal(t, "records and damage", read(damaged, 4), read(damaged, 1))
+		Equal(t, "records and damage", readWith(4, damaged), readWith(1, damaged))
 	}
 }
 
@@ -189,4 +181,31 @@ func TestBombs(t *testing.T) {
 	Equal(t, "block", Must(io.Copy(io.Discard, r)), int64(size))
 	runtime.ReadMemStats(&after)
 	Equal(t, fmt.Sprint(after.TotalAlloc-before.TotalAlloc, " bytes allocated"), after.TotalAlloc-before.TotalAlloc < 64<<20, true)
+}
+
+func FuzzZstd(f *testing.F) {
+	packer := Must(codecs.Zstd(nil))
+	var archive []byte
+	for _, record := range records[:5] {
+		archive = packer.Pack(archive, convert.Part{Data: []byte(record)})
+	}
+	f.Add(archive)
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		Equal(t, "records and damage", readWith(4, string(archive)), readWith(1, string(archive)))
+	})
+}
+
+// readWith describes each record and each damage.
+func readWith(workers int, archive string) (seen []string) {
+	o := options
+	o.Workers, o.OnDamage = workers, func(e *warc.Error) { seen = append(seen, fmt.Sprint(e, e.Resume)) }
+	r, err := o.NewReader(strings.NewReader(archive))
+	for err == nil {
+		if _, err = r.NextHeader(); err == nil {
+			sum := crc32.NewIEEE()
+			_, damage := io.Copy(sum, r)
+			seen = append(seen, fmt.Sprint(r.Position(), damage, sum.Sum32()))
+		}
+	}
+	return append(seen, err.Error())
 }
