@@ -82,6 +82,7 @@ type inspection struct {
 	headerSize int
 	streamed   bool // the block has been checked already
 
+	recordID   string
 	id         id
 	references []reference
 	findings   []Finding
@@ -90,9 +91,7 @@ type inspection struct {
 
 func (x *inspection) add(rule *Rule, expected, actual, format string, args ...any) {
 	f := newFinding(rule, fmt.Sprintf(format, args...))
-	if f.Offset, f.Expected, f.Actual = x.at.Offset, expected, actual; x.rec != nil {
-		f.RecordID = x.rec.RecordID()
-	}
+	f.Offset, f.RecordID, f.Expected, f.Actual = x.at.Offset, x.recordID, expected, actual
 	x.findings = append(x.findings, f)
 }
 
@@ -101,7 +100,7 @@ func (x *inspection) run(codecs warc.Codecs) {
 	if !x.streamed {
 		_ = x.checkBlock(spool.NewPeeker(x.block, nil), codecs) // memory does not fail
 	}
-	x.id = newID(x.rec.RecordID())
+	x.id = newID(x.recordID)
 	for i, name := range referenceFields {
 		for _, value := range slices.Compact(x.rec.Header.Values(name)) {
 			x.references = append(x.references, reference{x.id, newID(value), x.at.Offset, uint8(i)})
@@ -158,7 +157,7 @@ func (c *checker) flaw(err error) {
 }
 
 func (c *checker) add(rec *source.Record) (err error) {
-	x := &inspection{rec: rec.Record, at: rec.Position(), headerSize: len(rec.RawHeader())}
+	x := &inspection{rec: rec.Record, recordID: rec.RecordID(), at: rec.Position(), headerSize: len(rec.RawHeader())}
 	if x.streamed = x.at.Size > batchSize; x.streamed {
 		err = x.checkBlock(rec, c.codecs)
 	} else if x.block, err = rec.Peek(int(x.at.Size)); err == nil {
@@ -169,7 +168,7 @@ func (c *checker) add(rec *source.Record) (err error) {
 	}
 	for i := range c.flaws {
 		if c.flaws[i].Offset == x.at.Offset {
-			c.flaws[i].RecordID = rec.RecordID()
+			c.flaws[i].RecordID = x.recordID
 		}
 	}
 	if err != nil {
@@ -243,7 +242,8 @@ func (c *checker) collect() {
 
 func (c *checker) emit(findings []Finding) {
 	for _, f := range findings {
-		if f.File = c.summary.File; f.Severity == Error {
+		f.File, f.RecordID = c.summary.File, f.RecordID[:min(len(f.RecordID), 200)] // every finding repeats it
+		if f.Severity == Error {
 			c.summary.Errors++
 		} else {
 			c.summary.Warnings++

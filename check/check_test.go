@@ -138,3 +138,11 @@ func TestSamples(t *testing.T) {
 		Equal(t, row[0], []any{got, summary.Errors > 0}, []any{row[5], strings.Contains(got, "mismatch") || strings.Contains(got, "damaged")})
 	}
 }
+
+func TestFindingsStayInProportion(t *testing.T) {
+	fields := append(slices.Repeat([]string{"WARC-Truncated: length"}, 5000), "WARC-Record-ID: <urn:x:"+strings.Repeat("x", 5000)+">")
+	f := &source.File{Name: WriteFile(t, t.TempDir(), "a", Resource("http://a/", "a", fields...))}
+	var got []string
+	Must(check.File(t.Context(), new(source.Source), f, func(f check.Finding) { got = append(got, fmt.Sprint(f.Rule, " ", len(f.RecordID))) }))
+	Equal(t, "findings", got, []string{"field-repeated 200"})
+}

@@ -109,11 +109,12 @@ func fieldIndex(name string) int {
 
 func (x *inspection) checkFields() {
 	rec := x.rec
-	typ, known := types[rec.Type()]
+	typeName := rec.Type()
+	typ, known := types[typeName]
 	if !known {
-		x.add(unknownType, "", rec.Type(), "WARC-Type %q is not in the standard", rec.Type())
+		x.add(unknownType, "", typeName, "WARC-Type %.200q is not in the standard", typeName)
 	}
-	var seen uint32
+	var seen, repeated uint32
 	for _, f := range rec.Header {
 		i := fieldIndex(f.Name)
 		if i < 0 || fields[i].since11 && rec.Version != warc.Version11 {
@@ -121,12 +122,14 @@ func (x *inspection) checkFields() {
 		}
 		def := &fields[i]
 		switch {
+		case repeated&(1<<i) != 0:
 		case seen&(1<<i) != 0 && def.name != warc.HeaderConcurrentTo:
+			repeated |= 1 << i
 			x.add(fieldRepeated, "", f.Value, "%s is repeated", def.name)
 		case def.tolerated&typ != 0:
-			x.add(fieldUnusual, "", f.Value, "a %s record should not have %s", rec.Type(), def.name)
+			x.add(fieldUnusual, "", f.Value, "a %s record should not have %s", typeName, def.name)
 		case known && def.may&typ == 0:
-			x.add(fieldForbidden, "", f.Value, "a %s record must not have %s", rec.Type(), def.name)
+			x.add(fieldForbidden, "", f.Value, "a %s record must not have %s", typeName, def.name)
 		case def.valid != nil && !def.valid(f.Value):
 			x.add(fieldSyntax, def.form, f.Value, "%s %.200q is not %s", def.name, f.Value, def.form)
 		case def.name == warc.HeaderTargetURI || def.name == warc.HeaderRefersToTargetURI:

@@ -218,7 +218,8 @@ func TestRepair(t *testing.T) {
 		Gzip(a, wrong("2", "block"), wrong("999", "block"), b):                         "a block block b, mended, mended",
 		Gzip(a + wrong("2", "block") + b + wrong("2", "block")):                        "a block b block, mended, mended",
 		Gzip(a, strings.ReplaceAll(wrong("2", "block"), "\r", ""), b):                  "a block b, mended, mended",
-		Gzip(a, wrong("2", "block"), "X"+b[1:], b):                                     "a b, lost",
+		Gzip(a, wrong("2", "block"), "X"+b[1:], b):                                     "a block\r\n\r\nX" + b[1:len(b)-4] + " b, mended",
+		Gzip(a, wrong("4", "other")[:99], wrong("4", "other")[99:], b):                 "a block b, mended",
 		a + strings.Replace(wrong("5", "block"), "block\r\n\r\n", "block1234", 1) + b:  "a block b, lost, mended",
 		a + b[:len(b)-2]: "a b, mended",
 		a + b[:len(b)-4]: "a, lost",
@@ -244,7 +245,7 @@ func TestRepair(t *testing.T) {
 	Equal(t, "a wrong digest stays", records[1].Header.Get(warc.HeaderBlockDigest), Digest("other"))
 	Equal(t, "lost range", []int64{changes[0].Offset, changes[0].End}, []int64{int64(len(a)), int64(len(a) + 4)})
 	bare := Resource("http://x/", "block", "Content-Length: 19")
-	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): ""} {
+	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "", Gzip(bare + "X" + b[1:] + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): ""} {
 		records, _ = repair(t, archive)
 		Equal(t, "a block that nothing vouches for is marked", records[0].Header.Get(warc.HeaderTruncated), want)
 	}

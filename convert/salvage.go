@@ -114,7 +114,8 @@ func (r *repairer) saveRecord(e *warc.Error, badMember bool) (saved bool, _ erro
 	}
 
 	// The length may be right after all, and only what follows the block wrong.
-	if n, err := strconv.ParseInt(w.declared, 10, 64); err == nil && n >= 0 && n <= w.rest.Size() {
+	n, err := strconv.ParseInt(w.declared, 10, 64)
+	if err == nil && n >= 0 && n <= w.rest.Size() {
 		matches, checked := matchesDigest(w.Record, w.block(n))
 		after := w.text(n, 16)
 		cutInTrailer := errors.Is(e, io.ErrUnexpectedEOF) && after != "" && strings.HasPrefix(trailer, after)
@@ -131,20 +132,24 @@ func (r *repairer) saveRecord(e *warc.Error, badMember bool) (saved bool, _ erro
 		}
 	}
 
-	// Or a trailer ends the block. A digest, or the checksum of a member that holds nothing else,
-	// shows that it is whole. Without either it may have a hole, or a second record, and is marked.
+	// Or a trailer ends the block. A digest shows that it is whole, and so do checksums
+	// unless a second record may be inside it. If nothing does, it is marked.
 	size, ok := w.sizeByTrailer()
 	if !ok {
 		return false, nil
 	}
 	s := r.salvage.s
-	ownMember := !badMember && s.Compression() != "" && e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset
+	const shortestRecord = 64
+	checksummed := !badMember && s.Compression() != ""
+	alone := e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset || max(size-n, n-size) < shortestRecord
+	note := ""
 	switch matches, checked := matchesDigest(w.Record, w.block(size)); {
-	case matches || ownMember:
-	case checked || badMember:
+	case matches || checksummed && alone:
+	case badMember || checked && !checksummed:
 		return false, nil
 	case !w.Header.Has(warc.HeaderTruncated):
 		w.Header.Add(warc.HeaderTruncated, "unspecified")
+		note = "; nothing vouches for them, so it is marked " + warc.HeaderTruncated
 	}
-	return write(size, "Content-Length is %.40q, but the block has %d bytes", w.declared, size)
+	return write(size, "Content-Length is %.40q, but the block has %d bytes%s", w.declared, size, note)
 }

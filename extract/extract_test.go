@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -88,6 +89,8 @@ func TestRevisitsAndFailures(t *testing.T) {
 		http("whole-range", "206 Part\r\nContent-Range: bytes 0-3/4\r\n\r\nbody"),
 		http("cut", "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nbody"),
 		http("gone", "404 No\r\n\r\nbody", "WARC-Payload-Digest: "+Digest("body")),
+		http("empty", "302 Found\r\n\r\n", "WARC-Payload-Digest: "+Digest("")),
+		revisit("unchanged", "WARC-Profile: x/server-not-modified", "WARC-Refers-To: <urn:x:9>", "WARC-Payload-Digest: "+Digest("")),
 		revisit("back", "WARC-Payload-Digest: "+Digest("body")),
 		Record("x-response-reference", "HTTP/1.1 200 OK\r\n\r\nbody", "WARC-Target-URI: http://h/marginalia"),
 		Record("request", "GET / HTTP/1.1\r\n\r\n", "WARC-Target-URI: http://h/request"),
@@ -97,11 +100,11 @@ func TestRevisitsAndFailures(t *testing.T) {
 		dir := t.TempDir()
 		entries, failures := run(t, extract.Options{}, dir, archive)
 		Equal(t, "files", Files(filepath.Join(dir, "h")), []string{"back", "by-date", "by-digest", "by-id", "cut", "cut-coding", "cut-range~http206", "cut-short",
-			"gone~http404", "marginalia", "original", "whole-range"})
-		for _, e := range entries {
+			"empty~http302", "gone~http404", "marginalia", "original", "whole-range"})
+		for _, e := range slices.DeleteFunc(entries, func(e extract.Entry) bool { return e.Status == "302" }) {
 			Equal(t, e.Path, []any{ReadFile(t, filepath.Join(dir, e.Path)), e.Incomplete != ""}, []any{"body", strings.HasPrefix(e.Path, "h/cut")})
 		}
-		Equal(t, "failures", []any{len(failures), errors.Is(failures[0], source.ErrNoOriginal)}, []any{4, true})
+		Equal(t, "failures", []any{len(failures), errors.Is(failures[0], source.ErrNoOriginal)}, []any{5, true})
 	}
 }
 

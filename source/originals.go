@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,12 +20,13 @@ var ErrNoOriginal = errors.New("the original of this revisit is not among the in
 type Originals struct {
 	Source *Source
 	// More, if set, names further places where the original of a revisit may be.
-	// What it has named once is remembered.
+	// It is called until that is found or it names none, and must not name a place twice.
 	More func(revisit *warc.Record) ([]*File, error)
 
 	places  []place
 	byClue  map[uint64]int32
 	corrupt map[member]bool
+	failure *Error       // the last file that could not be searched
 	copies  spool.Buffer // of the records that cannot be reached by their offset
 }
 
@@ -60,22 +62,22 @@ func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) e
 			return err
 		}
 	}
-	if found, err := o.visit(ctx, rec.Record, use); found || err != nil {
-		return err
-	}
-	if o.More != nil {
-		files, err := o.More(rec.Record)
-		if err == nil {
-			err = o.scan(ctx, files)
-		}
-		if err != nil {
+	for {
+		found, err := o.visit(ctx, rec.Record, use)
+		if found || err != nil {
 			return err
 		}
-		if found, err := o.visit(ctx, rec.Record, use); found || err != nil {
+		var files []*File
+		if o.More != nil {
+			files, err = o.More(rec.Record)
+		}
+		if err == nil && len(files) == 0 {
+			return o.missing(rec.Header)
+		}
+		if err = cmp.Or(err, o.scan(ctx, files)); err != nil {
 			return err
 		}
 	}
-	return missing(rec.Header)
 }
 
 // Close deletes the temporary file that an archive with shared members needs.
@@ -84,7 +86,7 @@ func (o *Originals) Close() { o.copies.Reset() }
 // scan notes the place of each sound record in files that can be an original.
 func (o *Originals) scan(ctx context.Context, files []*File) error {
 	s, copier := o.Source.Quiet(), warc.NewWriter(&o.copies)
-	s.Files = files
+	s.Files, s.OnFailure = files, func(e *Error) { o.failure = e }
 	s.OnDamage = func(f *File, e *warc.Error) {
 		if e.Suspect > 0 {
 			o.corrupt[member{f, e.Offset}] = true
@@ -105,7 +107,9 @@ func (o *Originals) scan(ctx context.Context, files []*File) error {
 			return damage
 		}
 		for _, clue := range clues {
-			o.byClue[clue.Key()] = int32(len(o.places))
+			if _, ok := o.lookUp(clue); !ok {
+				o.byClue[clue.Key()] = int32(len(o.places))
+			}
 		}
 		p.length = rec.Position().Length
 		o.places = append(o.places, p)
@@ -113,22 +117,29 @@ func (o *Originals) scan(ctx context.Context, files []*File) error {
 	})
 }
 
+func (o *Originals) lookUp(clue Reference) (place, bool) {
+	i, ok := o.byClue[clue.Key()]
+	if !ok {
+		return place{}, false
+	}
+	return o.places[i], !o.corrupt[o.places[i].member]
+}
+
 // visit calls use with the best of the records noted so far that the revisit names.
 func (o *Originals) visit(ctx context.Context, revisit *warc.Record, use func(*Record) error) (found bool, err error) {
 	want, s := ReferenceOf(revisit), o.Source.Quiet()
 	s.OnFailure, s.verified = nil, true
-	if algorithm, _, ok := strings.Cut(want.Digest, ":"); ok && !strings.Contains(revisit.Header.Get(warc.HeaderProfile), "server-not-modified") {
+	if algorithm, _, ok := strings.Cut(want.Digest, ":"); ok && !isNotModified(revisit.Header) {
 		s.Select = func(rec *Record) (bool, error) { // two captures of a URI can fall in the same second
 			got := ReferenceOf(rec.Record).Digest
 			return got == want.Digest || !strings.HasPrefix(got, algorithm+":"), nil
 		}
 	}
 	for _, clue := range want.Clues() {
-		i, ok := o.byClue[clue.Key()]
-		if !ok || o.corrupt[o.places[i].member] {
+		p, ok := o.lookUp(clue)
+		if !ok {
 			continue
 		}
-		p := o.places[i]
 		if s.Files = []*File{p.file.Part(Range{p.offset, p.length})}; p.copy >= 0 {
 			s.Files[0].copy, s.Files[0].Ranges[0].Offset = &o.copies, p.copy
 		}
@@ -143,12 +154,15 @@ func (o *Originals) visit(ctx context.Context, revisit *warc.Record, use func(*R
 	return false, nil
 }
 
-func missing(h warc.Header) error {
+func (o *Originals) missing(h warc.Header) error {
 	err := ErrNoOriginal
 	for _, name := range []string{warc.HeaderRefersTo, warc.HeaderRefersToTargetURI, warc.HeaderRefersToDate, warc.HeaderPayloadDigest} {
 		if value := h.Get(name); value != "" {
 			err = fmt.Errorf("%w; %s is %.200q", err, name, value)
 		}
+	}
+	if o.failure != nil {
+		err = fmt.Errorf("%w; it may be in %s", err, o.failure.Error())
 	}
 	return err
 }

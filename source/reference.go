@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"hash/maphash"
+	"strings"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/digest"
@@ -34,10 +35,15 @@ func ReferenceOf(rec *warc.Record) (r Reference) {
 	if date, err := rec.Date(); err == nil {
 		r.Date = date.Unix()
 	}
-	if d, err := digest.Parse(h.Get(warc.HeaderPayloadDigest)); err == nil {
+	// Some crawlers give a 304 the digest of its own empty body, which says nothing of the original.
+	if d, err := digest.Parse(h.Get(warc.HeaderPayloadDigest)); err == nil && (!isNotModified(h) || !d.Equal(d.Hasher().Digest())) {
 		r.Digest = d.String()
 	}
 	return r
+}
+
+func isNotModified(h warc.Header) bool {
+	return strings.Contains(h.Get(warc.HeaderProfile), "server-not-modified")
 }
 
 // Clues returns the parts of r that are each enough to find an original, best first.

@@ -106,7 +106,7 @@ func (c *catter) pass(rec *source.Record, r io.Reader) error {
 }
 
 func (c *catter) headers(rec *source.Record) error {
-	m, err := rec.HTTP()
+	m, err := httpOf(rec)
 	if err == nil {
 		err = rec.Finish()
 	}
@@ -122,7 +122,8 @@ func (c *catter) headers(rec *source.Record) error {
 		head = append(head, "\r\n"...)
 	}
 	_, err = io.WriteString(c.w, string(head)+m.Head)
-	return err
+	_, headErr := rec.HTTP()
+	return cmp.Or(err, headErr)
 }
 
 func (c *catter) payload(rec *source.Record) error {

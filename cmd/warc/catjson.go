@@ -15,13 +15,16 @@ import (
 )
 
 func (c *catter) json(rec *source.Record) error {
-	m, err := rec.HTTP()
+	m, err := httpOf(rec)
 	if err != nil {
 		return err
 	}
 	payload, bodyErr := m.Decoded()
 	if errors.Is(bodyErr, httpmsg.ErrCoding) {
 		payload, _ = m.Payload()
+	}
+	if _, headErr := rec.HTTP(); headErr != nil {
+		bodyErr = headErr
 	}
 	c.held.Reset()
 	if payload != nil {

@@ -38,10 +38,11 @@ var fixtures = func() map[string]string {
 	arc := []string{Filedesc, ARCRecord("http://example.org/a b", "HTTP/1.1 200 OK\r\n\r\nfrom 2008\n"), ARCRecord("dns:example.org", "A 192.0.2.1")}
 	return map[string]string{
 		"crawl.warc": plain, "crawl.warc.gz": stored, "whole.warc.gz": Gzip(plain), "crawls/a.warc.gz": stored,
-		"broken.warc.gz": strings.Replace(stored, "old home", "odd home", 1),
-		"loose.warc":     strings.ReplaceAll(plain, "WARC/1.1", "WARC/0.18"),
-		"hostile.warc":   Resource("http://a/\x1b[2J\t\xff\u009b", "\x1b]0;title\a"),
-		"old.arc":        strings.Join(arc, ""), "old.arc.gz": Gzip(arc...), "old/a.arc.gz": Gzip(arc...),
+		"broken.warc.gz":    strings.Replace(stored, "old home", "odd home", 1),
+		"loose.warc":        strings.ReplaceAll(plain, "WARC/1.1", "WARC/0.18"),
+		"long-head.warc.gz": Gzip(Record("response", "HTTP/1.1 200 OK\r\nX: "+strings.Repeat("x", 1<<20)+"\r\n\r\nbody", "WARC-Target-URI: http://a/")),
+		"hostile.warc":      Resource("http://a/\x1b[2J\t\xff\u009b", "\x1b]0;title\a"),
+		"old.arc":           strings.Join(arc, ""), "old.arc.gz": Gzip(arc...), "old/a.arc.gz": Gzip(arc...),
 	}
 }()
 

@@ -1,7 +1,6 @@
 package selection
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -19,7 +18,8 @@ func (o *Outcome) More(ctx context.Context) func(*warc.Record) ([]*source.File, 
 	}
 	var searches []*search
 	for _, file := range o.indexes.Files {
-		searches = append(searches, &search{finder: o.newFinder(), file: file, format: cdx.Detect(ctx, file)})
+		searches = append(searches, &search{finder: o.newFinder(), file: file, format: cdx.Detect(ctx, file),
+			lookedUp: map[string]bool{}, given: map[spot]bool{}, heads: map[uint64]int32{}})
 	}
 	return func(revisit *warc.Record) (files []*source.File, _ error) {
 		for _, s := range searches {
@@ -33,95 +33,101 @@ func (o *Outcome) More(ctx context.Context) func(*warc.Record) ([]*source.File, 
 	}
 }
 
-// A search looks for originals in one index.
+// A search looks for originals in one index, and gives each place once.
 type search struct {
 	*finder
 	file   *source.File
 	format cdx.Format
-	scans  int    // how often all of the index has been read
-	table  []spot // by clue
+
+	scans    int             // how often all of the index has been read
+	lookedUp map[string]bool // by key
+	given    map[spot]bool
+
+	// The entries read so far, as a list for each clue. Links count from 1.
+	heads map[uint64]int32
+	links []link
+	spots []spot
 }
 
 type spot struct {
-	clue uint64
 	file *source.File
 	source.Range
 }
 
-func (s *search) find(ctx context.Context, ref source.Reference) (files []*source.File, err error) {
-	if s.format == cdx.Domain { // it knows no URLs, so each of its files may have any original
-		if s.scans++; s.scans > 1 {
-			return nil, nil
-		}
-		err := eachDomainLine(ctx, s.file, func(line crawl.Line) error {
-			_, err := s.archive(s.file.Name, line.File)
-			return err
-		})
-		return s.files, err
-	}
+type link struct{ spot, next int32 }
 
+// patience is how often the whole index is read for one revisit alone. After that all of it is kept, to stay linear.
+const patience = 2
+
+func (s *search) find(ctx context.Context, ref source.Reference) ([]*source.File, error) {
+	if s.format == cdx.Domain {
+		return s.allFiles(ctx)
+	}
 	url := ref.URI
 	ref.ID, ref.URI = "", cdx.TargetKey(url)
 	clues := ref.Clues()
 	if clues == nil {
 		clues = []source.Reference{{URI: ref.URI}} // one of its captures may have the ID
 	}
-	if err := s.fillTable(ctx, url, clues); err != nil {
-		return nil, err
-	}
-	var taken []spot
-	for _, clue := range clues {
-		i, _ := slices.BinarySearchFunc(s.table, clue.Key(), func(p spot, key uint64) int { return cmp.Compare(p.clue, key) })
-		for _, p := range s.table[i:] {
-			if p.clue != clue.Key() {
-				break
-			}
-			if p.clue = 0; !slices.Contains(taken, p) {
-				taken, files = append(taken, p), append(files, p.file.Part(p.Range))
-			}
-			if clue.Digest != "" {
-				break // one with that payload is as good as another
-			}
+	index := cdx.Index{File: s.file, Sorted: true, OnScan: func() { s.scans++ }}
+	if s.scans < patience && !s.lookedUp[ref.URI] {
+		s.lookedUp[ref.URI] = true
+		if err := index.URL(ctx, url, s.add); err != nil {
+			return nil, err
 		}
 	}
-	return files, nil
+	if files := s.take(clues); files != nil || s.scans > patience {
+		return files, nil
+	}
+	err := index.All(ctx, func(e cdx.Entry) error {
+		if s.scans > patience || slices.ContainsFunc(cluesOf(e), func(clue source.Reference) bool { return slices.Contains(clues, clue) }) {
+			return s.add(e)
+		}
+		return nil
+	})
+	return s.take(clues), err
 }
 
-// fillTable puts the entries that fit the clues in the table. Once that has
-// twice meant reading the whole index, it keeps every entry, to stay linear.
-func (s *search) fillTable(ctx context.Context, url string, clues []source.Reference) (err error) {
-	const patience = 2
-	if s.scans > patience {
-		return nil
+// allFiles is for an .idx, which knows no URLs, so that each of its files may have any original.
+func (s *search) allFiles(ctx context.Context) ([]*source.File, error) {
+	if s.scans++; s.scans > 1 {
+		return nil, nil
 	}
-	s.table = s.table[:0]
-	add := func(e cdx.Entry) error {
-		for _, clue := range cluesOf(e) {
-			if s.scans > patience || slices.Contains(clues, clue) {
-				file, r, err := s.place(s.file.Name, e)
-				if file == nil {
-					return err
-				}
-				s.table = append(s.table, spot{clue.Key(), file, r})
+	err := eachDomainLine(ctx, s.file, func(line crawl.Line) error {
+		_, err := s.archive(s.file.Name, line.File)
+		return err
+	})
+	return s.files, err
+}
+
+func (s *search) add(e cdx.Entry) error {
+	file, r, err := s.place(s.file.Name, e)
+	if file == nil || e.MediaType == revisitType {
+		return err
+	}
+	s.spots = append(s.spots, spot{file, r})
+	for _, clue := range cluesOf(e) {
+		s.links = append(s.links, link{int32(len(s.spots) - 1), s.heads[clue.Key()]})
+		s.heads[clue.Key()] = int32(len(s.links))
+	}
+	return nil
+}
+
+// take removes places from the list of the best clue that has any. Of those with one payload, the first will do.
+func (s *search) take(clues []source.Reference) (files []*source.File) {
+	for _, clue := range clues {
+		for key := clue.Key(); s.heads[key] > 0 && (files == nil || clue.Digest == ""); {
+			l := s.links[s.heads[key]-1]
+			s.heads[key] = l.next
+			if p := s.spots[l.spot]; !s.given[p] {
+				s.given[p], files = true, append(files, p.file.Part(p.Range))
 			}
 		}
-		return nil
 	}
-	index := cdx.Index{File: s.file, Sorted: true, OnScan: func() { s.scans++ }}
-	if s.scans < patience {
-		err = index.URL(ctx, url, add)
-	}
-	if err == nil && len(s.table) == 0 {
-		err = index.All(ctx, add)
-	}
-	slices.SortFunc(s.table, func(a, b spot) int { return cmp.Compare(a.clue, b.clue) })
-	return err
+	return files
 }
 
 func cluesOf(e cdx.Entry) []source.Reference {
-	if e.MediaType == revisitType {
-		return nil
-	}
 	ref := source.Reference{URI: e.Key}
 	if t, err := e.Time(); err == nil {
 		ref.Date = t.Unix()

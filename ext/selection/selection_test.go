@@ -1,6 +1,7 @@
 package selection_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/selection"
 	. "github.com/go-filesystems/warc/internal/warctest"
@@ -207,4 +209,29 @@ func TestListsAsEditorsSaveThem(t *testing.T) {
 		got := Must(selection.List(t.Context(), &source.File{Name: WriteFile(t, t.TempDir(), "list", contents)}, "http://h/base"))
 		Equal(t, contents, got, list("http://h/base/a", "http://h/base/b%20c"))
 	}
+}
+
+func TestAnyCopyOfAnOriginalWillDo(t *testing.T) {
+	dir, digest := t.TempDir(), "WARC-Payload-Digest: "+Digest("x")
+	original := func(n int) string { return Response("http://a/", "text/plain", "x", digest, id(n)) }
+	revisit := WriteFile(t, dir, "revisit", Record("revisit", "", "WARC-Target-URI: http://b/", digest))
+	sound, gone := WriteFile(t, dir, "1", original(1)), WriteFile(t, dir, "2", original(2))
+	corrupt := WriteFile(t, dir, "3", strings.Replace(GzipLevel(0, original(3)+original(4)), "200 OK", "200 KO", 1))
+	index := writeIndex(t, cdx.Options{}, dir, revisit, sound, gone)
+	holder := func(s selection.Selection, names ...string) (id string) {
+		src := &source.Source{Files: source.Files(names...), OnDamage: func(*source.File, *warc.Error) {}}
+		s.Types = list("revisit")
+		o := source.Originals{Source: src, More: Must(s.Apply(t.Context(), src)).More(t.Context())}
+		defer o.Close()
+		err := src.Each(t.Context(), func(rec *source.Record) error {
+			return o.Holder(t.Context(), rec, func(holder *source.Record) error { id = holder.RecordID(); return nil })
+		})
+		return cmp.Or(id, fmt.Sprint(err))
+	}
+	Equal(t, "beside a corrupt one", list(holder(selection.Selection{}, sound, corrupt, revisit), holder(selection.Selection{}, corrupt, sound, revisit)), list("<urn:x:1>", "<urn:x:1>"))
+	byIndex := selection.Selection{URLs: list("b"), Indexes: list(index)}
+	Must(0, os.Remove(gone))
+	Equal(t, "beside a deleted one", holder(byIndex), "<urn:x:1>")
+	Must(0, os.Remove(sound))
+	Equal(t, "the cause is named", strings.Contains(holder(byIndex), "it may be in "+dir), true)
 }
