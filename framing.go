@@ -86,7 +86,8 @@ func (r *Reader) readFields(deviate judge) (rec *Record, size int64, err error) 
 	}
 	head, err := r.peekHeader(deviate)
 	r.head = append(r.head[:0], head...)
-	if r.s.Advance(len(head)); err != nil {
+	r.s.Advance(len(head))
+	if err != nil {
 		return nil, 0, err
 	}
 	if rec, err = parseHeader(string(r.head), r.lineEnds, deviate); err != nil {
@@ -113,7 +114,8 @@ func (r *Reader) peekHeader(deviate judge) (b []byte, err error) {
 		}
 		line := trimCR(b[start : searched+i])
 		start, searched = searched+i+1, searched+i+1
-		if r.lineEnds = append(r.lineEnds, start); len(r.lineEnds) == 1 && string(line) != Version10 && string(line) != Version11 {
+		r.lineEnds = append(r.lineEnds, start)
+		if len(r.lineEnds) == 1 && string(line) != Version10 && string(line) != Version11 {
 			err = checkVersion(string(line), deviate)
 		}
 		if err != nil || len(line) == 0 {

@@ -102,7 +102,9 @@ func (r *Reader) findRecord(e *Error) error {
 			if err == nil {
 				next, _ = r.s.Peek(len(magic))
 			}
-			if err != io.EOF && (err != nil || startsRecord(next)) || r.history.ownMember && err != nil || !r.s.Rewind(r.start) {
+			// At the end of the file, the member may as well hold all the records.
+			bounded := startsRecord(next) || err != nil && (err != io.EOF || r.history.ownMember)
+			if bounded || !r.s.Rewind(r.start) {
 				return r.resumeAt(err, e)
 			}
 		}

@@ -160,7 +160,8 @@ func (r *Reader) damage(p *piece, err error) error {
 		return e
 	}
 	s := r.scanner.s
-	if e.Recovered, e.Resume = true, s.Member().End; r.scanner.header != nil {
+	e.Recovered, e.Resume = true, s.Member().End
+	if r.scanner.header != nil {
 		e.Resume = r.scanner.header.offset
 	} else if len(s.Buffered()) > 0 {
 		e.Resume, _ = s.Place()

@@ -87,13 +87,7 @@ func (d *doTask) ProcessElement(ctx context.Context, t task) (int, error) {
 	var outcomes []outcome
 	err := s.put(ctx, path, func(w io.Writer) (err error) {
 		queue, size := ordered.New[*result](cap(busy)), int64(0)
-		for inputs := t.Inputs; len(inputs) > 0 && err == nil || queue.Len() > 0; {
-			if len(inputs) > 0 && err == nil && queue.Len() < 2*cap(busy) {
-				r := &result{outcome: outcome{Input: inputs[0], Task: t.Number}}
-				queue.Push(func() *result { return r.compute(ctx, s) })
-				inputs = inputs[1:]
-				continue
-			}
+		collect := func() {
 			r := queue.Pop()
 			if err = cmp.Or(err, r.err); err == nil {
 				r.Offset = size
@@ -101,6 +95,16 @@ func (d *doTask) ProcessElement(ctx context.Context, t task) (int, error) {
 				size, outcomes = size+r.Length, append(outcomes, r.outcome)
 			}
 			r.output.Reset()
+		}
+		for i := 0; i < len(t.Inputs) && err == nil; i++ {
+			r := &result{outcome: outcome{Input: t.Inputs[i], Task: t.Number}}
+			queue.Push(func() *result { return r.compute(ctx, s) })
+			if queue.Len() >= 2*cap(busy) {
+				collect()
+			}
+		}
+		for queue.Len() > 0 {
+			collect()
 		}
 		if err == nil && size == 0 {
 			return errNothing

@@ -131,7 +131,8 @@ func (c *copier) copy(rec *source.Record) (err error) {
 		c.pipeline.startGroup("")
 	}
 	c.afterInfo = rec.Type() == warc.TypeWarcinfo
-	if c.records++; rec.Header.Has(arc.HeaderFile) {
+	c.records++
+	if rec.Header.Has(arc.HeaderFile) {
 		c.arcs[rec.Header.Get(arc.HeaderFile)] = true
 	}
 

@@ -150,9 +150,10 @@ func (o *output) commit() ([]string, error) {
 		if err := source.NotAmong(path, o.inputs); err != nil {
 			return nil, err
 		}
-		if stale = append(stale, path); !o.force {
+		if !o.force {
 			return nil, &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
 		}
+		stale = append(stale, path)
 	}
 	paths, err := o.fileSet.commit()
 	for i := 0; i < len(stale) && err == nil; i++ {

@@ -102,13 +102,16 @@ func (p *pipeline) endRecord() error {
 func (p *pipeline) endPart(last bool) {
 	it := p.item
 	it.to, it.Last = len(p.batch.data), last
-	if it.Size += int64(it.to - it.from); p.packer != nil && !it.stored {
+	it.Size += int64(it.to - it.from)
+	if p.packer != nil && !it.stored {
 		it.CRC = crc32.Update(it.CRC, crc32.IEEETable, p.batch.data[it.from:])
 	}
-	if p.batch.items = append(p.batch.items, it); len(p.batch.data) >= batchSize {
+	p.batch.items = append(p.batch.items, it)
+	if len(p.batch.data) >= batchSize {
 		p.submit()
 	}
-	if p.item = (item{Part: Part{First: true}, from: len(p.batch.data)}); !last {
+	p.item = item{Part: Part{First: true}, from: len(p.batch.data)}
+	if !last {
 		p.item.Part, p.item.stored = Part{CRC: it.CRC, Size: it.Size}, it.stored
 	}
 }
@@ -133,7 +136,8 @@ func (b *batch) pack(packer Packer) *batch {
 	}
 	for i := range b.items {
 		it := &b.items[i]
-		if it.Data, it.from = b.data[it.from:it.to], len(b.packed); it.stored {
+		it.Data, it.from = b.data[it.from:it.to], len(b.packed)
+		if it.stored {
 			b.packed = append(b.packed, it.Data...)
 		} else {
 			b.packed = packer.Pack(b.packed, it.Part)

@@ -98,7 +98,8 @@ func (o *Originals) scan(ctx context.Context, files []*File) error {
 			return nil
 		}
 		if rec.Position().Skip > 0 { // inflating up to it for each revisit would take quadratic time
-			if p.copy, err = o.copies.Size(), rec.CopyTo(copier); err == nil {
+			p.copy = o.copies.Size()
+			if err = rec.CopyTo(copier); err == nil {
 				_, err = io.WriteString(&o.copies, rec.MissingTrailer())
 			}
 		}
@@ -140,7 +141,8 @@ func (o *Originals) visit(ctx context.Context, revisit *warc.Record, use func(*R
 		if !ok {
 			continue
 		}
-		if s.Files = []*File{p.file.Part(Range{p.offset, p.length})}; p.copy >= 0 {
+		s.Files = []*File{p.file.Part(Range{p.offset, p.length})}
+		if p.copy >= 0 {
 			s.Files[0].copy, s.Files[0].Ranges[0].Offset = &o.copies, p.copy
 		}
 		err := s.Each(ctx, func(rec *Record) error {

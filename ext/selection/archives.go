@@ -56,7 +56,8 @@ func (f *finder) archive(index, name string) (*source.File, error) {
 	if escaped, _ := source.Within(base, strings.ReplaceAll(name, " ", "%20")); !exists(full) && exists(escaped) {
 		full = escaped
 	}
-	if file = (&source.File{Name: full}); len(f.given) > 0 {
+	file = &source.File{Name: full}
+	if len(f.given) > 0 {
 		file, err = f.amongGiven(file, path.Clean("/"+strings.ReplaceAll(name, `\`, "/")))
 	}
 	if file != nil {

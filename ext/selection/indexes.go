@@ -99,7 +99,8 @@ func (f *finder) readIndexes(ctx context.Context, codecs warc.Codecs) error {
 			}
 			if file != nil && accepted {
 				f.ranges[file] = append(f.ranges[file], r)
-				if candidates++; choose && matchesAny(f.statuses, e.Status) {
+				candidates++
+				if choose && matchesAny(f.statuses, e.Status) {
 					best.consider(x, indexed{file, r, e.Status != "" || e.MediaType == revisitType})
 				}
 			}

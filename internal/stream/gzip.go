@@ -57,7 +57,8 @@ func window(output []byte) []byte { return output[max(0, len(output)-inflate.Win
 
 func (d *gzipDecoder) next() (piece, error) {
 	g, ok := d.ahead.take(d.offset, d.fresh)
-	if d.fresh = false; ok {
+	d.fresh = false
+	if ok {
 		if d.offset = g.end; g.unfinished != nil {
 			d.resume(g.unfinished, g.data)
 			d.unsaid = len(g.data)

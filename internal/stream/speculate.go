@@ -75,12 +75,12 @@ func newSpeculator(in *input, workers int, f format) *speculator {
 
 // take tells of the decoder's offset, and returns the member that starts there if a worker has it.
 func (s *speculator) take(offset int64, newMember bool) (g guess, ok bool) {
-	if s.reach(offset, newMember); newMember {
-		if g, ok = s.find(offset); ok {
-			s.account(g.end-offset, len(g.data), true)
-		}
+	s.reach(offset, newMember)
+	if g, ok = s.find(offset); !ok || !newMember {
+		return guess{}, false
 	}
-	return g, ok
+	s.account(g.end-offset, len(g.data), true)
+	return g, true
 }
 
 // account notes that the decoder has turned stored bytes into inflated ones.
