@@ -87,6 +87,7 @@ func (q *Queue[T]) runNext() bool {
 	q.started++
 	q.mu.Unlock()
 	defer func() { q.mu.Lock(); t.done = true }()
+	runtime.Gosched() // with every core busy, a collection would wait to be scheduled while the heap grows
 	t.result = t.run()
 	return true
 }

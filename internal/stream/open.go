@@ -42,7 +42,7 @@ func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 			return nil, err
 		}
 	default:
-		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, largePage // system calls are much of the work
+		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, 2*pageSize // few system calls, yet it stays in cache
 	}
 	s.Seek(start)
 	return s, nil
