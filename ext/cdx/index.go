@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-filesystems/warc/ext/internal/text"
+	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -33,15 +34,19 @@ func (x Index) All(ctx context.Context, do func(Entry) error) error {
 
 // URL calls do with the captures of a URL, and of those that have the same Key.
 func (x Index) URL(ctx context.Context, url string, do func(Entry) error) error {
-	return x.lookUp(ctx, []string{TargetKey(url) + " "}, do)
+	return x.lookUp(ctx, []string{TargetKey(url) + " "}, func(Entry) bool { return true }, do)
 }
 
 // Domain calls do with the captures of a host and its subdomains. As in keys, a leading www. does not count.
-// Of the dns: records, whose keys do not sort by domain, it finds only the host's own.
+// It reads the entries of all dns: records, whose keys do not sort by domain.
 func (x Index) Domain(ctx context.Context, domain string, do func(Entry) error) error {
 	host := hostKey(strings.Trim(domain, "[]"))
 	name := strings.TrimPrefix(ASCIIHost(domain), "www.")
-	return x.lookUp(ctx, []string{host + ")", host + ",", host + ":", "dns:" + name + " ", "dns:www." + name + " "}, do)
+	wanted := func(e Entry) bool {
+		return !strings.HasPrefix(e.Key, "dns:") || uri.InDomain(ASCIIHost(uri.Host(e.URL)), name)
+	}
+	prefixes := slices.Compact([]string{host + ")", host + ",", host + ":", "dns:"}) // the host may be named dns
+	return x.lookUp(ctx, prefixes, wanted, do)
 }
 
 // Closest returns the capture of a URL that is nearest to t, or an error that matches fs.ErrNotExist.
@@ -60,10 +65,19 @@ func (x Index) Closest(ctx context.Context, url string, t time.Time) (best Entry
 	return best, err
 }
 
-func (x Index) lookUp(ctx context.Context, prefixes []string, do func(Entry) error) error {
-	found, err := x.search(ctx, prefixes, do)
+// lookUp calls do with the wanted entries among those that start with one of the prefixes.
+func (x Index) lookUp(ctx context.Context, prefixes []string, wanted func(Entry) bool, do func(Entry) error) error {
+	found := false
+	visit := func(e Entry) error {
+		if !wanted(e) {
+			return nil
+		}
+		found = true
+		return do(e)
+	}
+	err := x.search(ctx, prefixes, visit)
 	if errors.Is(err, errUnsearchable) || err == nil && !found && !x.Sorted {
-		return x.scan(ctx, prefixes, do)
+		return x.scan(ctx, prefixes, visit)
 	}
 	return err
 }

@@ -36,15 +36,15 @@ type sample struct {
 }
 
 // search returns errUnsearchable, if at all, before it calls do.
-func (x Index) search(ctx context.Context, prefixes []string, do func(Entry) error) (found bool, err error) {
+func (x Index) search(ctx context.Context, prefixes []string, do func(Entry) error) error {
 	h, err := x.File.Handle(ctx)
 	if err != nil {
-		return false, errUnsearchable // the scan reports it
+		return errUnsearchable // the scan reports it
 	}
 	defer func() { _ = h.Close() }()
 	s := &searcher{handle: h}
 	if s.size, err = h.Size(); err != nil || s.size < smallIndex || !s.isPlainText() {
-		return false, errUnsearchable
+		return errUnsearchable
 	}
 	// Disorder mostly comes from joining files, of which the first or last may be small.
 	offsets := []int64{0, s.size - probeSize}
@@ -57,17 +57,17 @@ func (x Index) search(ctx context.Context, prefixes []string, do func(Entry) err
 	slices.Sort(offsets)
 	for _, offset := range offsets {
 		if _, err := s.probe(offset); err != nil {
-			return false, err
+			return err
 		}
 	}
 	starts := make([]int64, len(prefixes))
 	for i, prefix := range prefixes {
 		if starts[i], err = s.bisect(prefix); err != nil {
-			return false, err
+			return err
 		}
 	}
 	if !s.isOrdered() {
-		return false, errUnsearchable
+		return errUnsearchable
 	}
 	for i, prefix := range prefixes {
 		err := s.lines(starts[i], func(_ int64, line []byte) error {
@@ -78,16 +78,16 @@ func (x Index) search(ctx context.Context, prefixes []string, do func(Entry) err
 				return nil
 			}
 			e, err := s.parser.parse(line)
-			if found = true; err != nil {
+			if err != nil {
 				return &source.Error{File: x.File, Err: err}
 			}
 			return do(e)
 		})
 		if err != nil {
-			return found, err
+			return err
 		}
 	}
-	return found, nil
+	return nil
 }
 
 // isPlainText rules out gzip and UTF-16.

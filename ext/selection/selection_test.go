@@ -121,12 +121,13 @@ func TestAnIndexGivesWhatReadingDoes(t *testing.T) {
 	path := WriteFile(t, dir, "a%20b.warc", Response("http://h/a", "image/png", "", id(0))+
 		Record("metadata", "", id(1), "WARC-Target-URI: http://h/a", "Content-Type: text/anvl")+
 		Record("metadata", "", id(2), "WARC-Target-URI: http://h/note", "Content-Type: text/anvl")+
-		Resource("http://h/caf\xe9", "", id(3))+Resource("http://h/a b", "", id(4))+Resource("dns:h", "", id(5)))
+		Resource("http://h/caf\xe9", "", id(3))+Resource("http://h/a b", "", id(4))+Resource("dns:h", "", id(5))+
+		Resource("dns:Sub.h.", "", id(6))+Resource("dns:hh", "", id(7)))
 	for _, format := range []cdx.Format{cdx.CDXJ, cdx.CDX11} {
 		index := writeIndex(t, cdx.Options{Format: format}, dir, path)
 		for want, s := range map[string]selection.Selection{
 			"0": {URLs: list("h/a"), One: true}, "?": {URLs: list("h/note"), One: true},
-			"3": {URLs: list("h/café")}, "4": {Matches: list("a b")}, "012345": {Domains: list("h")},
+			"3": {URLs: list("h/café")}, "4": {Matches: list("a b")}, "0123456": {Domains: list("h")},
 		} {
 			Equal(t, "by reading", pick(t, s, path), want)
 			s.Indexes = list(index)
