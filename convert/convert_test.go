@@ -207,20 +207,25 @@ func TestRepair(t *testing.T) {
 	for archive, want := range map[string]string{
 		a + b: "a b",
 		"WARC/0.18\nWARC-Type: resource\nWARC-Date: 2009-03-65T08:43:19-0800\nX: a\x00\nb\nContent-Length: 1\n\nx\n\n\x00" + b: "x b, mended, mended, mended, mended, mended, mended, mended",
-		a + wrong("2", "block") + b:                                                    "a block b, mended",
-		a + wrong("999", "block") + b:                                                  "a block b, mended",
-		a + wrong("-5", "block") + b:                                                   "a block b, mended",
-		a + wrong("19", "block with a hole") + b:                                       "a b, lost",
-		a + strings.Replace(wrong("5", "block"), "block\r", "block\n\r", 1) + b:        "a block b, mended",
-		a + strings.Replace(wrong("5", "block"), "block\r", "block and junk\r", 1) + b: "a block b, lost, mended",
-		a + strings.TrimSuffix(wrong("5", "block"), "\n"):                              "a block, mended",
-		a + "junk" + b + a[:50]:                                                        "a b, lost, lost",
-		Gzip(a, wrong("2", "block"), wrong("999", "block"), b):                         "a block block b, mended, mended",
-		Gzip(a + wrong("2", "block") + b + wrong("2", "block")):                        "a block b block, mended, mended",
-		Gzip(a, strings.ReplaceAll(wrong("2", "block"), "\r", ""), b):                  "a block b, mended, mended",
-		Gzip(a, wrong("2", "block"), "X"+b[1:], b):                                     "a block\r\n\r\nX" + b[1:len(b)-4] + " b, mended",
-		Gzip(a, wrong("4", "other")[:99], wrong("4", "other")[99:], b):                 "a block b, mended",
-		a + strings.Replace(wrong("5", "block"), "block\r\n\r\n", "block1234", 1) + b:  "a block b, lost, mended",
+		a + wrong("2", "block") + b:                                                                    "a block b, mended",
+		a + wrong("999", "block") + b:                                                                  "a block b, mended",
+		a + wrong("-5", "block") + b:                                                                   "a block b, mended",
+		a + wrong("19", "block with a hole") + b:                                                       "a b, lost",
+		a + strings.Replace(wrong("5", "block"), "block\r", "block\n\r", 1) + b:                        "a block b, mended",
+		a + strings.Replace(wrong("5", "block"), "block\r", "block and junk\r", 1) + b:                 "a block b, lost, mended",
+		a + strings.TrimSuffix(wrong("5", "block"), "\n"):                                              "a block, mended",
+		a + "junk" + b + a[:50]:                                                                        "a b, lost, lost",
+		Gzip(a, wrong("2", "block"), wrong("999", "block"), b):                                         "a block block b, mended, mended",
+		Gzip(a + wrong("2", "block") + b + wrong("2", "block")):                                        "a block b block, mended, mended",
+		Gzip(a, strings.ReplaceAll(wrong("2", "block"), "\r", ""), b):                                  "a block b, mended, mended",
+		Gzip(a, wrong("2", "block"), "X"+b[1:], b):                                                     "a block\r\n\r\nX" + b[1:len(b)-4] + " b, mended",
+		Gzip(a, wrong("4", "other")[:99], wrong("4", "other")[99:], b):                                 "a block b, mended",
+		a + strings.Replace(wrong("5", "block"), "block\r\n\r\n", "block1234", 1) + b:                  "a block b, lost, mended",
+		Gzip(wrong("2", "block")+a, b+b):                                                               "block a b b, mended",
+		Gzip(a, strings.Repeat(wrong("2", "block"), 3)+b, a):                                           "a block block block b a, mended, mended, mended",
+		a + strings.Repeat(wrong("2", "block"), 3) + b:                                                 "a block block block b, mended, mended, mended",
+		a + wrong("2", "block") + wrong("2", "other") + b:                                              "a block b, mended, lost",
+		Gzip(a, Resource("http://x/", a+b, "Content-Length: 2", "WARC-Block-Digest: "+Digest(a+b)), b): "a " + a + b + " b, mended",
 		a + b[:len(b)-2]: "a b, mended",
 		a + b[:len(b)-4]: "a, lost",
 		strings.Replace(GzipLevel(0, a+wrong("5", "block")), "http://a/", "http://A/", 1): "block, lost, mended, lost",
@@ -245,7 +250,7 @@ func TestRepair(t *testing.T) {
 	Equal(t, "a wrong digest stays", records[1].Header.Get(warc.HeaderBlockDigest), Digest("other"))
 	Equal(t, "lost range", []int64{changes[0].Offset, changes[0].End}, []int64{int64(len(a)), int64(len(a) + 4)})
 	bare := Resource("http://x/", "block", "Content-Length: 19")
-	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "", Gzip(bare + "X" + b[1:] + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): ""} {
+	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "", Gzip(bare + "X" + b[1:] + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): "", Gzip(bare+b, b): "unspecified"} {
 		records, _ = repair(t, archive)
 		Equal(t, "a block that nothing vouches for is marked", records[0].Header.Get(warc.HeaderTruncated), want)
 	}

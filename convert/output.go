@@ -18,12 +18,12 @@ import (
 // A fileSet is a job's output files, which all appear at its end or not at all.
 type fileSet struct {
 	force  bool
-	inputs []*source.File
+	inputs *source.Source
 	files  []*safefile.File
 }
 
 func (s *fileSet) create(path string) (*safefile.File, error) {
-	if err := source.NotAmong(path, s.inputs); err != nil {
+	if err := s.inputs.NotInput(path); err != nil {
 		return nil, err
 	}
 	f, err := safefile.Create(path, s.force)
@@ -68,7 +68,7 @@ type output struct {
 }
 
 func (o Options) newOutput(src *source.Source, path string) (*output, error) {
-	out := &output{fileSet: fileSet{force: o.Force, inputs: src.Files}, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
+	out := &output{fileSet: fileSet{force: o.Force, inputs: src}, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
 	if ext := filepath.Ext(path); o.Packer != nil {
 		out.ending = filepath.Ext(strings.TrimSuffix(path, ext)) + ext
 	} else {
@@ -147,7 +147,7 @@ func (o *output) commit() ([]string, error) {
 		if _, err := os.Lstat(path); err != nil {
 			break
 		}
-		if err := source.NotAmong(path, o.inputs); err != nil {
+		if err := o.inputs.NotInput(path); err != nil {
 			return nil, err
 		}
 		if !o.force {

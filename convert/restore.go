@@ -26,7 +26,7 @@ func IsFolder(path string) bool {
 // ToARC rebuilds, byte for byte, the uncompressed ARC file that the records of
 // src came from. If path is a folder, it rebuilds each under its own name.
 func (o Options) ToARC(ctx context.Context, src *source.Source, path string) (result Result, err error) {
-	out := fileSet{force: o.Force, inputs: src.Files}
+	out := fileSet{force: o.Force, inputs: src}
 	defer out.discard()
 	folder, targets, taken := IsFolder(path), map[arc.File]*safefile.File{}, map[string]bool{}
 	restorer := arc.Restorer{

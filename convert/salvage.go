@@ -58,23 +58,24 @@ func (v *salvager) more(end spot) ([]byte, error) {
 	return b, err
 }
 
-// saveRange takes the bytes up to the next good record as one record.
+// saveRange saves what it can of the bytes up to the next good record.
 func (r *repairer) saveRange(e *warc.Error) error {
-	corrupt, saved := errors.Is(e, warc.ErrCorrupt), false
+	corrupt, before := errors.Is(e, warc.ErrCorrupt), r.records
 	if !corrupt || e.Skip > 0 { // the last in a shared member is no more suspect than the others
 		memberErr, err := r.readRange(e)
-		if err == nil {
-			saved, err = r.saveRecord(e, memberErr != nil)
+		if err != nil {
+			return err
 		}
-		if err != nil || saved && !corrupt {
+		if all, err := r.saveRecords(e, memberErr != nil); err != nil || all && !corrupt {
 			return err
 		}
 	}
 	cause := e.Err.Error()
 	if errors.Is(e, io.ErrUnexpectedEOF) {
 		cause = "the record is cut short"
-	} else if saved {
-		cause = "the rest of the member, if any: " + cause
+	}
+	if saved := r.records - before; saved > 0 {
+		cause = fmt.Sprintf("all but %d saved from this range: %s", saved, cause)
 	}
 	r.mends = nil
 	r.lost(e.Offset, e.Resume, cause)
@@ -101,16 +102,40 @@ func (r *repairer) readRange(e *warc.Error) (memberErr, err error) {
 	return nil, err
 }
 
-// saveRecord writes r.block as a record, if there is evidence of where its block ends.
-func (r *repairer) saveRecord(e *warc.Error, badMember bool) (saved bool, _ error) {
-	w, ok := parseWreck(r.block.Reader(), func(e *warc.Error) { r.mends = append(r.mends, e) })
-	if !ok {
-		return false, nil
+// saveRecords cuts r.block into records, and reports whether it has saved them all.
+func (r *repairer) saveRecords(e *warc.Error, badMember bool) (all bool, _ error) {
+	all = true
+	for damaged, offset := r.block.Reader(), int64(0); offset == 0 || offset < damaged.Size(); {
+		r.mends = nil
+		w, ok := parseWreck(io.NewSectionReader(damaged, offset, damaged.Size()-offset), func(e *warc.Error) { r.mends = append(r.mends, e) })
+		if !ok {
+			return false, nil
+		}
+		if size, ok := w.firstSize(); ok {
+			w.rest = io.NewSectionReader(w.rest, 0, size+2*int64(len(w.blank)))
+		}
+		saved, err := r.saveRecord(w, e, badMember)
+		if err != nil {
+			return false, err
+		}
+		all, offset = all && saved, offset+int64(len(w.stored))+w.rest.Size()
+	}
+	return all, nil
+}
+
+// saveRecord writes w, if there is evidence of where its block ends.
+func (r *repairer) saveRecord(w wreck, e *warc.Error, badMember bool) (saved bool, _ error) {
+	keep := func(size int64) (bool, error) {
+		w.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
+		return true, r.write(w.Record, w.stored, w.block(size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
 	}
 	write := func(size int64, format string, args ...any) (bool, error) {
-		w.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
 		r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf(format, args...)})
-		return true, r.write(w.Record, nil, w.block(size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
+		return keep(size)
+	}
+	size, closed := w.sizeByTrailer()
+	if closed && !badMember && w.lengths == 1 && w.declared == strconv.FormatInt(size, 10) {
+		return keep(size) // its only fault was to share a member with a damaged one
 	}
 
 	// The length may be right after all, and only what follows the block wrong.
@@ -134,14 +159,13 @@ func (r *repairer) saveRecord(e *warc.Error, badMember bool) (saved bool, _ erro
 
 	// Or a trailer ends the block. A digest shows that it is whole, and so do checksums
 	// unless a second record may be inside it. If nothing does, it is marked.
-	size, ok := w.sizeByTrailer()
-	if !ok {
+	if !closed {
 		return false, nil
 	}
 	s := r.salvage.s
 	const shortestRecord = 64
 	checksummed := !badMember && s.Compression() != ""
-	alone := e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset || max(size-n, n-size) < shortestRecord
+	alone := e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset && !w.hasSeam() || max(size-n, n-size) < shortestRecord
 	note := ""
 	switch matches, checked := matchesDigest(w.Record, w.block(size)); {
 	case matches || checksummed && alone:

@@ -108,6 +108,26 @@ func TestRevisitsAndFailures(t *testing.T) {
 	}
 }
 
+func TestARevisitGetsItsOwnDocument(t *testing.T) {
+	const page, download = "200 OK\r\nContent-Type: text/plain\r\nContent-Encoding: gzip\r\n\r\n", "200 OK\r\nContent-Type: application/gzip\r\n\r\n"
+	record := func(typ, rest string, fields ...string) string {
+		return Record(typ, "HTTP/1.1 "+rest, append(fields, "WARC-Target-URI: http://h/a")...)
+	}
+	same, later := "WARC-Payload-Digest: "+Digest(Gzip("hi")), strings.Replace(Date, "Z", ".5Z", 1)
+	for archive, want := range map[string]string{
+		record("response", download+Gzip("hi"), same) + record("revisit", page, same): "hi",
+		record("response", page+Gzip("hi"), same) + record("revisit", download, same): Gzip("hi"),
+		record("response", "204 None\r\nContent-Length: 9\r\n\r\n"):                   "",
+		record("response", page+"early") + record("response", page+"late", "WARC-Date: "+later) +
+			record("revisit", "304 Same\r\n\r\n", "WARC-Refers-To-Date: "+later): "late",
+	} {
+		dir := t.TempDir()
+		entries, failures := run(t, extract.Options{}, dir, archive)
+		last := entries[len(entries)-1]
+		Equal(t, archive, []any{ReadFile(t, filepath.Join(dir, last.Path)), last.Incomplete, len(failures)}, []any{want, "", 0})
+	}
+}
+
 func TestNothingIsWrittenOutside(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	victim := WriteFile(t, outside, "victim", "untouched")

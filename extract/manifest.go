@@ -56,7 +56,7 @@ func shortfall(holder *source.Record, m *httpmsg.Message) string {
 		return holder.Header.Get(warc.HeaderTruncated)
 	case m.Status == "206" && !isWhole(span):
 		return "only the range " + span
-	case size < declared && m.Status != "304" && !m.Header.Has("Transfer-Encoding") && m.Misdescribed() == nil:
+	case size < declared && m.Status != "204" && m.Status != "304" && !m.Header.Has("Transfer-Encoding") && m.Misdescribed() == nil:
 		return fmt.Sprintf("%d of the %d bytes in Content-Length", size, declared)
 	}
 	return ""

@@ -92,7 +92,7 @@ func (o Options) New(rec *warc.Record, block io.Reader) (*Message, error) {
 			return m, nil
 		}
 		if n > maxHead {
-			return nil, fmt.Errorf("%w follows a header that is larger than the limit of 1 MiB: %w", ErrBody, warc.ErrTooLarge)
+			return nil, fmt.Errorf("%w cannot be reached: the header is larger than the limit of 1 MiB: %w", ErrBody, warc.ErrTooLarge)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -48,16 +49,16 @@ func Dir(name string) string {
 	return filepath.Dir(name)
 }
 
-// ErrIsInput is matched by the error of NotAmong.
+// ErrIsInput is matched by the error of NotInput.
 var ErrIsInput = errors.New("is an input, and is never overwritten")
 
-// NotAmong fails if path, which is about to be written, is one of the files.
-func NotAmong(path string, files []*File) error {
+// NotInput fails if path, which is about to be written, is among Files or Protected.
+func (s *Source) NotInput(path string) error {
 	out, err := os.Stat(path)
 	if err != nil {
 		return nil //nolint:nilerr // what does not exist is no input
 	}
-	for _, f := range files {
+	for _, f := range slices.Concat(s.Files, s.Protected) {
 		in, err := os.Stat(f.Name)
 		if f.Name == "-" {
 			in, err = os.Stdin.Stat()

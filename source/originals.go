@@ -63,7 +63,10 @@ func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) e
 		}
 	}
 	for {
-		found, err := o.visit(ctx, rec.Record, use)
+		found, err := o.visit(ctx, rec.Record, func(holder *Record) error {
+			adoptCoding(holder, rec)
+			return use(holder)
+		})
 		if found || err != nil {
 			return err
 		}
@@ -77,6 +80,20 @@ func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) e
 		if err = cmp.Or(err, o.scan(ctx, files)); err != nil {
 			return err
 		}
+	}
+}
+
+// adoptCoding gives holder the content coding of the revisit: the same bytes
+// can be a gzipped page at one URL, and a .gz download at another.
+func adoptCoding(holder, revisit *Record) {
+	own, ownErr := revisit.HTTP()
+	m, err := holder.HTTP()
+	if ownErr != nil || err != nil || own.Status == "304" {
+		return
+	}
+	const field = "Content-Encoding"
+	if own.Header.Has(field) || own.Header.Has("Content-Type") && own.MediaType() != m.MediaType() {
+		m.Header.Set(field, strings.Join(own.Header.Values(field), ","))
 	}
 }
 

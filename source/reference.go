@@ -11,9 +11,10 @@ import (
 
 // A Reference is what a revisit can say of its original. Any field may be empty.
 type Reference struct {
-	ID, URI string
-	Date    int64  // in Unix seconds
-	Digest  string // of the payload, as digest.Digest writes it
+	ID, URI    string
+	Date       int64 // in Unix seconds
+	Nanosecond int
+	Digest     string // of the payload, as digest.Digest writes it
 }
 
 // ReferenceOf returns what a revisit says of its original, or what one could
@@ -33,7 +34,7 @@ func ReferenceOf(rec *warc.Record) (r Reference) {
 	}
 	r.ID, r.URI = rec.RecordID(), rec.TargetURI()
 	if date, err := rec.Date(); err == nil {
-		r.Date = date.Unix()
+		r.Date, r.Nanosecond = date.Unix(), date.Nanosecond()
 	}
 	// Some crawlers give a 304 the digest of its own empty body, which says nothing of the original.
 	if d, err := digest.Parse(h.Get(warc.HeaderPayloadDigest)); err == nil && (!isNotModified(h) || !d.Equal(d.Hasher().Digest())) {
@@ -51,7 +52,10 @@ func (r Reference) Clues() (clues []Reference) {
 	if r.ID != "" {
 		clues = append(clues, Reference{ID: r.ID})
 	}
-	if r.Date != 0 {
+	if r.Nanosecond != 0 {
+		clues = append(clues, Reference{URI: r.URI, Date: r.Date, Nanosecond: r.Nanosecond})
+	}
+	if r.Date != 0 { // an index, and some revisits, leave the fraction out
 		clues = append(clues, Reference{URI: r.URI, Date: r.Date})
 	}
 	if r.Digest != "" {

@@ -43,7 +43,7 @@ File names in it are base names, or relative to --base.`,
 			return o.Write(ctx, src, a.out)
 		}
 		// An index may be merged into itself, but no archive is overwritten.
-		if err := source.NotAmong(path, src.Files); err != nil && cdx.Detect(ctx, &source.File{Name: path}) == "" {
+		if err := src.NotInput(path); err != nil && cdx.Detect(ctx, &source.File{Name: path}) == "" {
 			return err
 		}
 		f, err := safefile.Create(path, force)

@@ -21,11 +21,12 @@ type finder struct {
 	byName map[[2]string]*source.File // by index and name
 	byPath map[string]*source.File    // the files
 	byBase map[string][]*source.File  // those given
+	copyOf map[[2]string]string       // by index and given file: the name that it stands for
 }
 
 func (o *Outcome) newFinder() *finder {
 	f := &finder{Outcome: o, ranges: map[*source.File][]source.Range{},
-		byName: map[[2]string]*source.File{}, byPath: map[string]*source.File{}, byBase: map[string][]*source.File{}}
+		byName: map[[2]string]*source.File{}, byPath: map[string]*source.File{}, byBase: map[string][]*source.File{}, copyOf: map[[2]string]string{}}
 	for _, file := range o.given {
 		f.byBase[file.Base()] = append(f.byBase[file.Base()], file)
 	}
@@ -58,7 +59,9 @@ func (f *finder) archive(index, name string) (*source.File, error) {
 	}
 	file = &source.File{Name: full}
 	if len(f.given) > 0 {
-		file, err = f.amongGiven(file, path.Clean("/"+strings.ReplaceAll(name, `\`, "/")))
+		if file, err = f.amongGiven(index, file, path.Clean("/"+strings.ReplaceAll(name, `\`, "/"))); err != nil {
+			return nil, err
+		}
 	}
 	if file != nil {
 		if f.byPath[file.Name] == nil {
@@ -67,11 +70,11 @@ func (f *finder) archive(index, name string) (*source.File, error) {
 		file = f.byPath[file.Name]
 	}
 	f.byName[[2]string{index, name}] = file
-	return file, err
+	return file, nil
 }
 
 // amongGiven returns the input that is the wanted file, or else a copy of it that was moved.
-func (f *finder) amongGiven(wanted *source.File, ending string) (*source.File, error) {
+func (f *finder) amongGiven(index string, wanted *source.File, ending string) (*source.File, error) {
 	namesakes := f.byBase[wanted.Base()]
 	if i := slices.IndexFunc(namesakes, func(g *source.File) bool { return absolute(g) == absolute(wanted) }); i >= 0 {
 		return namesakes[i], nil
@@ -84,6 +87,11 @@ func (f *finder) amongGiven(wanted *source.File, ending string) (*source.File, e
 	case 0:
 		return nil, nil
 	case 1:
+		key := [2]string{index, moved[0].Name}
+		if other, ok := f.copyOf[key]; ok && !strings.HasSuffix(other, ending) && !strings.HasSuffix(ending, other) {
+			return nil, fmt.Errorf("%s may be a copy of %q or of %q, and only a base folder can tell", moved[0], other[1:], ending[1:])
+		}
+		f.copyOf[key] = ending
 		return moved[0], nil
 	}
 	return nil, fmt.Errorf("%q may be %s or %s", ending[1:], moved[0], moved[1])

@@ -15,8 +15,8 @@ func newChoice[T any](o *Outcome) choice[T] {
 }
 
 type ranked[T any] struct {
-	rank  []int64 // the lowest wins
-	value T
+	rank   []int64 // the lowest wins
+	values []T     // all that have it
 }
 
 func (c *choice[T]) consider(x candidate, value T) {
@@ -29,8 +29,12 @@ func (c *choice[T]) consider(x candidate, value T) {
 		if c.at != nil {
 			rank[1] = c.at.distance(t)
 		}
-		if old, ok := c.best[i]; x.hasKey(key) && (!ok || slices.Compare(rank, old.rank) <= 0) {
-			c.best[i] = ranked[T]{rank, value}
+		switch old, ok := c.best[i]; {
+		case !x.hasKey(key):
+		case !ok || slices.Compare(rank, old.rank) < 0:
+			c.best[i] = ranked[T]{rank, []T{value}}
+		case slices.Equal(rank, old.rank):
+			c.best[i] = ranked[T]{rank, append(old.values, value)}
 		}
 	}
 }

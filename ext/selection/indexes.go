@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/crawl"
@@ -47,7 +48,7 @@ func (o *Outcome) locate(ctx context.Context, src *source.Source) error {
 	// The rest of a capture is in no CDX, and not worth downloading a whole file for.
 	whole := o.s.Invert || len(o.s.Records) > 0 ||
 		o.s.Captures && !slices.ContainsFunc(f.files, func(file *source.File) bool { return source.IsURL(file.Name) })
-	src.Files = nil
+	src.Files, src.Protected = nil, slices.Concat(src.Protected, o.given, f.files)
 	for _, file := range f.files {
 		ranges := tidy(f.ranges[file])
 		if len(o.s.Indexes) > 0 && len(asked) > 0 {
@@ -110,16 +111,34 @@ func (f *finder) readIndexes(ctx context.Context, codecs warc.Codecs) error {
 			return err
 		}
 	}
-	for _, r := range best.best {
-		choose = choose && (r.value.sure || candidates == len(best.best))
-	}
-	if f.chosen = choose; choose {
-		clear(f.ranges)
-		for _, r := range best.best {
-			f.ranges[r.value.file] = append(f.ranges[r.value.file], r.value.Range)
-		}
+	if choose {
+		f.keepBest(best, candidates)
 	}
 	return nil
+}
+
+// keepBest drops the captures that the index shows not to be the best. Among
+// those of one second, only the records can tell.
+func (f *finder) keepBest(c choice[indexed], candidates int) {
+	var best []indexed
+	for _, r := range c.best {
+		best = append(best, r.values...)
+	}
+	doubtful := slices.ContainsFunc(best, func(x indexed) bool { return !x.sure }) || slices.ContainsFunc(f.s.URLs, hasTwins)
+	if doubtful && candidates != len(best) {
+		return
+	}
+	clear(f.ranges)
+	for _, x := range best {
+		f.ranges[x.file] = append(f.ranges[x.file], x.Range)
+	}
+	f.chosen = len(best) == len(c.best)
+}
+
+// hasTwins reports whether an index spells some other URI as it does this one:
+// with a space and with %20, or in Latin-1 and in UTF-8.
+func hasTwins(url string) bool {
+	return strings.Contains(url, "%20") || strings.ContainsFunc(url, func(r rune) bool { return r == ' ' || r >= utf8.RuneSelf })
 }
 
 func entryCandidate(e cdx.Entry) candidate {

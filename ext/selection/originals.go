@@ -80,8 +80,10 @@ func (s *search) find(ctx context.Context, ref source.Reference) ([]*source.File
 		return files, nil
 	}
 	err := index.All(ctx, func(e cdx.Entry) error {
-		if s.scans > patience || slices.ContainsFunc(cluesOf(e), func(clue source.Reference) bool { return slices.Contains(clues, clue) }) {
+		if slices.ContainsFunc(cluesOf(e), func(clue source.Reference) bool { return slices.Contains(clues, clue) }) {
 			return s.add(e)
+		} else if s.scans > patience {
+			_ = s.add(e) // a line that nobody asked for may be unusable
 		}
 		return nil
 	})
@@ -94,8 +96,8 @@ func (s *search) allFiles(ctx context.Context) ([]*source.File, error) {
 		return nil, nil
 	}
 	err := eachDomainLine(ctx, s.file, func(line crawl.Line) error {
-		_, err := s.archive(s.file.Name, line.File)
-		return err
+		_, _ = s.archive(s.file.Name, line.File) // the original may be in one of the usable files
+		return nil
 	})
 	return s.files, err
 }

@@ -2,6 +2,7 @@ package selection
 
 import (
 	"context"
+	"slices"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/source"
@@ -49,7 +50,7 @@ func (o *Outcome) mark(ctx context.Context, src *source.Source) (marks []mark, _
 	})
 	for i, url := range o.s.URLs {
 		if r, ok := best.best[i]; ok {
-			marks[r.value] |= selected
+			marks[slices.Max(r.values)] |= selected
 		} else if o.chooses() {
 			delete(o.found, "URL "+url)
 		}

@@ -136,6 +136,22 @@ func TestAnIndexGivesWhatReadingDoes(t *testing.T) {
 	}
 }
 
+func TestAnIndexChoosesAsReadingDoes(t *testing.T) {
+	dir := t.TempDir()
+	capture := func(n int, path, second string) string {
+		return Response("http://h/"+path, "text/plain", "", id(n), "WARC-Date: 2020-01-01T00:00:"+second+"Z", "WARC-Payload-Digest: "+Digest(""))
+	}
+	path := WriteFile(t, dir, "a.warc", capture(0, "a", "01.1")+capture(1, "a", "01.9")+capture(2, "a", "01.5")+
+		capture(3, "a b", "01")+capture(4, "a%20b", "02")+capture(5, "c d", "02")+capture(6, "c%20d", "01")+capture(7, "é", "01")+capture(8, "\xe9", "02"))
+	index := writeIndex(t, cdx.Options{}, dir, path)
+	for url, want := range map[string]string{"a": "1", "a b": "3", "a%20b": "4", "c d": "5", "c%20d": "6", "é": "7", "\xe9": "8"} {
+		s := selection.Selection{URLs: list("h/" + url), One: true}
+		byReading := pick(t, s, path)
+		s.Indexes = list(index)
+		Equal(t, url, list(byReading, pick(t, s)), list(want, want))
+	}
+}
+
 func TestArchivesOfOneName(t *testing.T) {
 	dir, moved := t.TempDir(), t.TempDir()
 	var here, there []string
@@ -147,6 +163,10 @@ func TestArchivesOfOneName(t *testing.T) {
 	s := selection.Selection{URLs: list("b"), Indexes: list(writeIndex(t, cdx.Options{Base: dir}, dir, here...))}
 	t.Chdir(dir)
 	Equal(t, "found", []string{pick(t, s, "a/x.warc", "b/x.warc"), pick(t, s, there...), pick(t, s, here[0])}, list("1", "1", "?"))
+
+	s.URLs, s.Indexes = nil, list(WriteFile(t, t.TempDir(), "index", ReadFile(t, s.Indexes[0])))
+	_, err := s.Apply(t.Context(), &source.Source{Files: source.Files(there[0])})
+	Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), `a copy of "a/x.warc" or of "b/x.warc"`), true)
 }
 
 // countedFile counts the bytes that are read from it.
@@ -172,7 +192,9 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 	for _, format := range []cdx.Format{cdx.CDXJ, cdx.Domain} {
 		dir, served := t.TempDir(), new(atomic.Int64)
 		archive := strings.Join(originals, "") + strings.Join(revisits, "")
-		writeIndex(t, cdx.Options{Format: format}, dir, WriteFile(t, dir, "a.warc", archive))
+		index := writeIndex(t, cdx.Options{Format: format}, dir, WriteFile(t, dir, "a.warc", archive))
+		unusable := map[cdx.Format]string{cdx.CDXJ: `z)/ 2000 {"url": "http://z/", "offset": "0", "filename": "../z"}`, cdx.Domain: "../z z 0 9"}
+		WriteFile(t, dir, "index", ReadFile(t, index)+unusable[format])
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			http.ServeContent(w, r, "", time.Time{}, countedFile{strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served})
 		}))
