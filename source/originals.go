@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-filesystems/warc"
@@ -23,23 +24,21 @@ type Originals struct {
 	// It is called until that is found or it names none, and must not name a place twice.
 	More func(revisit *warc.Record) ([]*File, error)
 
+	scanned bool
 	places  []place
-	byClue  map[uint64]int32
-	corrupt map[member]bool
+	clues   clueTable
 	failure *Error       // the last file that could not be searched
 	copies  spool.Buffer // of the records that cannot be reached by their offset
 }
 
-type member struct {
+// A place is where a record is, in its file or in the copies.
+type place struct {
 	file   *File
 	offset int64
+	length int64 // or inCopies
 }
 
-type place struct {
-	member
-	length int64
-	copy   int64 // its offset in copies, or -1
-}
+const inCopies = -1
 
 // Holder calls use with the record that holds rec's payload: its original if rec is a revisit, and otherwise rec.
 func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) error) error {
@@ -50,8 +49,8 @@ func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) e
 	if err := rec.Finish(); err != nil {
 		return err
 	}
-	if o.byClue == nil {
-		o.byClue, o.corrupt = map[uint64]int32{}, map[member]bool{}
+	if !o.scanned {
+		o.scanned = true
 		var files []*File
 		for _, f := range o.Source.Files {
 			if f.Ranges == nil || o.More == nil { // an index is quicker than reading its files
@@ -102,20 +101,26 @@ func (o *Originals) Close() { o.copies.Reset() }
 
 // scan notes the place of each sound record in files that can be an original.
 func (o *Originals) scan(ctx context.Context, files []*File) error {
+	defer o.clues.seal()
 	s, copier := o.Source.Quiet(), warc.NewWriter(&o.copies)
 	s.Files, s.OnFailure = files, func(e *Error) { o.failure = e }
+	var member place // the one being read
+	before := 0      // how many clues came before it
 	s.OnDamage = func(f *File, e *warc.Error) {
-		if e.Suspect > 0 {
-			o.corrupt[member{f, e.Offset}] = true
+		if e.Suspect > 0 && member == (place{file: f, offset: e.Offset}) {
+			o.clues.pending = o.clues.pending[:before]
 		}
 	}
 	return s.Each(ctx, func(rec *Record) (err error) {
-		clues, p := ReferenceOf(rec.Record).Clues(), place{member{rec.File, rec.Position().Offset}, 0, -1}
+		clues, p := ReferenceOf(rec.Record).Clues(), place{file: rec.File, offset: rec.Position().Offset}
+		if p != member {
+			member, before = p, len(o.clues.pending)
+		}
 		if rec.Type() == warc.TypeRevisit || clues == nil {
 			return nil
 		}
 		if rec.Position().Skip > 0 { // inflating up to it for each revisit would take quadratic time
-			p.copy = o.copies.Size()
+			p.offset, p.length = o.copies.Size(), inCopies
 			if err = rec.CopyTo(copier); err == nil {
 				_, err = io.WriteString(&o.copies, rec.MissingTrailer())
 			}
@@ -124,50 +129,52 @@ func (o *Originals) scan(ctx context.Context, files []*File) error {
 			copier = warc.NewWriter(&o.copies) // a large record is left cut
 			return damage
 		}
-		for _, clue := range clues {
-			if _, ok := o.lookUp(clue); !ok {
-				o.byClue[clue.Key()] = int32(len(o.places))
-			}
+		if p.length != inCopies {
+			p.length = rec.Position().Length
 		}
-		p.length = rec.Position().Length
+		for _, clue := range clues {
+			o.clues.add(clue, len(o.places))
+		}
 		o.places = append(o.places, p)
 		return err
 	})
 }
 
-func (o *Originals) lookUp(clue Reference) (place, bool) {
-	i, ok := o.byClue[clue.Key()]
-	if !ok {
-		return place{}, false
+// fileAt returns a File of the one record at p.
+func (o *Originals) fileAt(p place) *File {
+	f := p.file.Part(Range{p.offset, max(p.length, 0)})
+	if p.length == inCopies {
+		f.copy = &o.copies
 	}
-	return o.places[i], !o.corrupt[o.places[i].member]
+	return f
 }
 
 // visit calls use with the best of the records noted so far that the revisit names.
 func (o *Originals) visit(ctx context.Context, revisit *warc.Record, use func(*Record) error) (found bool, err error) {
 	want, s := ReferenceOf(revisit), o.Source.Quiet()
 	s.OnFailure, s.verified = nil, true
-	if algorithm, _, ok := strings.Cut(want.Digest, ":"); ok && !isNotModified(revisit.Header) {
-		s.Select = func(rec *Record) (bool, error) { // two captures of a URI can fall in the same second
-			got := ReferenceOf(rec.Record).Digest
-			return got == want.Digest || !strings.HasPrefix(got, algorithm+":"), nil
-		}
+	algorithm, _, hasDigest := strings.Cut(want.Digest, ":")
+	// Two captures of a URI can fall in the same second.
+	differs := func(got Reference) bool {
+		return hasDigest && !isNotModified(revisit.Header) && got.Digest != want.Digest && strings.HasPrefix(got.Digest, algorithm+":")
 	}
 	for _, clue := range want.Clues() {
-		p, ok := o.lookUp(clue)
-		if !ok {
-			continue
-		}
-		s.Files = []*File{p.file.Part(Range{p.offset, p.length})}
-		if p.copy >= 0 {
-			s.Files[0].copy, s.Files[0].Ranges[0].Offset = &o.copies, p.copy
-		}
-		err := s.Each(ctx, func(rec *Record) error {
-			found = true
-			return use(rec)
-		})
-		if found || err != nil {
-			return found, err
+		for i := range o.clues.find(clue) {
+			hasClue := false
+			s.Files = []*File{o.fileAt(o.places[i])}
+			err := s.Each(ctx, func(rec *Record) error {
+				got := ReferenceOf(rec.Record)
+				hasClue = slices.Contains(got.Clues(), clue)
+				if found = hasClue && !differs(got); !found {
+					return nil
+				}
+				return use(rec)
+			})
+			if found || err != nil {
+				return found, err
+			} else if hasClue {
+				break
+			}
 		}
 	}
 	return false, nil

@@ -132,6 +132,9 @@ func (c *catter) payload(rec *source.Record) error {
 	if !rec.HasPayload() && !askedFor {
 		return nil
 	}
+	if rec.Type() == warc.TypeRevisit {
+		collectOften()
+	}
 	return c.originals.Holder(c.ctx, rec, func(holder *source.Record) error {
 		m, err := holder.HTTP()
 		if err != nil {

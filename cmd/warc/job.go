@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/codecs"
@@ -55,9 +56,9 @@ func (a *app) runJob(ctx context.Context, names []string, do job) (err error) {
 	return in.outcome.Missing()
 }
 
-// collectOften is for the jobs with the most buffers, which the collector would otherwise let double.
-func collectOften() {
+// collectOften is for the jobs with the most buffers or tables, which the collector would otherwise let double.
+var collectOften = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
 	}
-}
+})
