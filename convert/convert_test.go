@@ -200,6 +200,9 @@ func repair(t *testing.T, archive string) (records []*warc.Record, changes []con
 
 func TestRepair(t *testing.T) {
 	a, b := Resource("http://a/", "a"), Resource("http://b/", "b")
+	inLF := func(record string) string { // all but the trailer
+		return strings.ReplaceAll(record[:len(record)-4], "\r", "") + "\r\n\r\n"
+	}
 	wrong := func(length, claimed string) string {
 		return Resource("http://x/", "block", "Content-Length: "+length, "WARC-Block-Digest: "+Digest(claimed))
 	}
@@ -226,6 +229,10 @@ func TestRepair(t *testing.T) {
 		a + strings.Repeat(wrong("2", "block"), 3) + b:                                                 "a block block block b, mended, mended, mended",
 		a + wrong("2", "block") + wrong("2", "other") + b:                                              "a block b, mended, lost",
 		Gzip(a, Resource("http://x/", a+b, "Content-Length: 2", "WARC-Block-Digest: "+Digest(a+b)), b): "a " + a + b + " b, mended",
+		a + wrong("6", "block") + wrong("7", "block") + wrong("9", "block") + b:                        "a block block block b, mended, mended, mended, mended, mended, mended",
+		Gzip(inLF(wrong("2", "block"))+inLF(a), b):                                                     "block a b, mended, mended, mended",
+		Gzip(wrong("2", "block")+strings.Replace(a, "Length: 1\r", "Length: 1", 1), b):                 "block a b, mended, mended",
+		strings.Replace(GzipLevel(0, a+Resource("http://x/", "block", "Content-Length: 2")+wrong("5", "block")+b), "block", "blocK", 1): "block, lost, lost, mended, lost",
 		a + b[:len(b)-2]: "a b, mended",
 		a + b[:len(b)-4]: "a, lost",
 		strings.Replace(GzipLevel(0, a+wrong("5", "block")), "http://a/", "http://A/", 1): "block, lost, mended, lost",

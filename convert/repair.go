@@ -80,9 +80,14 @@ type repairer struct {
 // after it, or for a shared member long after it.
 func (r *repairer) repairFile(ctx context.Context, src *source.Source) error {
 	s := *src
-	s.Files, s.Select, s.OnDeviation, s.OnFailure, s.OnProgress = []*source.File{r.file}, nil, nil, nil, nil
+	s.Files, s.Select, s.OnFailure, s.OnProgress = []*source.File{r.file}, nil, nil, nil
 	s.Options.Lenient = true
-	damaged, suspect := map[int]bool{}, map[int]bool{}
+	damaged, suspect, oddTrailer := map[int]bool{}, map[int]bool{}, map[int]bool{}
+	s.OnDeviation = func(_ *source.File, e *warc.Error) {
+		if e.Deviation == warc.OddTrailer {
+			oddTrailer[e.Ordinal] = true
+		}
+	}
 	s.OnDamage = func(_ *source.File, e *warc.Error) {
 		damaged[e.Ordinal] = true
 		for i := e.Ordinal - e.Suspect; i < e.Ordinal; i++ {
@@ -116,7 +121,7 @@ func (r *repairer) repairFile(ctx context.Context, src *source.Source) error {
 	}
 	s.OnDamage = func(_ *source.File, e *warc.Error) {
 		if r.mends = nil; salvageErr == nil {
-			salvageErr = r.saveRange(e)
+			salvageErr = r.saveRange(e, suspect[e.Ordinal])
 		}
 	}
 	err = s.Each(ctx, func(rec *source.Record) error {
@@ -126,6 +131,8 @@ func (r *repairer) repairFile(ctx context.Context, src *source.Source) error {
 			return salvageErr
 		case suspect[at.Ordinal]:
 			return r.saveSuspect(rec)
+		case oddTrailer[at.Ordinal] && rec.Header.Has(warc.HeaderBlockDigest):
+			return r.saveOddTrailer(rec)
 		}
 		return r.write(rec.Record, rec.RawHeader(), rec, at)
 	})

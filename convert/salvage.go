@@ -59,14 +59,15 @@ func (v *salvager) more(end spot) ([]byte, error) {
 }
 
 // saveRange saves what it can of the bytes up to the next good record.
-func (r *repairer) saveRange(e *warc.Error) error {
+// They are suspect if their member turns out to be corrupt further on.
+func (r *repairer) saveRange(e *warc.Error, suspect bool) error {
 	corrupt, before := errors.Is(e, warc.ErrCorrupt), r.records
 	if !corrupt || e.Skip > 0 { // the last in a shared member is no more suspect than the others
 		memberErr, err := r.readRange(e)
 		if err != nil {
 			return err
 		}
-		if all, err := r.saveRecords(e, memberErr != nil); err != nil || all && !corrupt {
+		if all, err := r.saveRecords(e, suspect || memberErr != nil); err != nil || all && !corrupt {
 			return err
 		}
 	}
@@ -102,6 +103,28 @@ func (r *repairer) readRange(e *warc.Error) (memberErr, err error) {
 	return nil, err
 }
 
+// saveOddTrailer writes a record whose trailer may be short only because its length takes in a part of it.
+func (r *repairer) saveOddTrailer(rec *source.Record) error {
+	r.block.Reset()
+	if _, err := rec.WriteTo(&r.block); err != nil {
+		return err
+	}
+	w, at := wreck{Record: rec.Record, rest: r.block.Reader()}, rec.Position()
+	for n := 1; n <= len(trailer) && int64(n) <= at.Size; n++ {
+		size := at.Size - int64(n)
+		if w.text(size, n) != trailer[:n] {
+			continue
+		}
+		if matches, _ := matchesDigest(w.Record, w.block(size)); matches {
+			r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf("Content-Length is %d, but the block has %d bytes", at.Size, size)})
+			w.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
+			at.Size = size
+			break
+		}
+	}
+	return r.write(w.Record, rec.RawHeader(), w.block(at.Size), at)
+}
+
 // saveRecords cuts r.block into records, and reports whether it has saved them all.
 func (r *repairer) saveRecords(e *warc.Error, badMember bool) (all bool, _ error) {
 	all = true
@@ -111,8 +134,8 @@ func (r *repairer) saveRecords(e *warc.Error, badMember bool) (all bool, _ error
 		if !ok {
 			return false, nil
 		}
-		if size, ok := w.firstSize(); ok {
-			w.rest = io.NewSectionReader(w.rest, 0, size+2*int64(len(w.blank)))
+		if next, ok := w.firstEnd(); ok {
+			w.rest = io.NewSectionReader(w.rest, 0, next)
 		}
 		saved, err := r.saveRecord(w, e, badMember)
 		if err != nil {

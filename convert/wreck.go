@@ -3,8 +3,10 @@ package convert
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,13 +36,19 @@ func parseWreck(all *io.SectionReader, onDeviation func(*warc.Error)) (w wreck, 
 		w.stored = append(w.stored, line...)
 		if name, value, _ := bytes.Cut(line, []byte(":")); bytes.EqualFold(name, []byte(warc.HeaderContentLength)) {
 			w.declared, w.lengths = string(bytes.TrimSpace(value)), w.lengths+1
+			if ending := line[len(bytes.TrimRight(line, "\r\n")):]; w.lengths == 1 {
+				head = fmt.Appendf(head, "%s: 0%s", name, ending)
+			}
 		} else if size := int64(len(w.stored)); string(bytes.TrimLeft(line, "\r")) == "\n" {
 			w.blank, w.rest = string(line), io.NewSectionReader(all, size, all.Size()-size)
 		} else {
 			head = append(head, line...)
 		}
 	}
-	head = append(head, warc.HeaderContentLength+": 0"+trailer...)
+	if w.lengths == 0 {
+		head = append(head, warc.HeaderContentLength+": 0\r\n"...)
+	}
+	head = append(head, w.blank...)
 	r, err := warc.Options{Lenient: true, OnDeviation: onDeviation}.NewReader(bytes.NewReader(head))
 	if err == nil {
 		w.Record, err = r.NextHeader()
@@ -57,21 +65,26 @@ func (w wreck) text(offset int64, n int) string {
 	return string(b[:n])
 }
 
-// seam is what lies between the block of one record and the version of the next.
-func (w wreck) seam() string { return w.blank + w.blank + "WARC/" }
+// A seam is where another record seems to start.
+type seam struct{ size, next int64 } // of the block, and of the block with its trailer
 
-// seams yields each size of the block after which another record seems to start.
-func (w wreck) seams() iter.Seq[int64] {
-	const step = 4 << 10
-	return func(yield func(int64) bool) {
-		for seam, at := w.seam(), int64(0); at < w.rest.Size(); at += step {
-			text := w.text(at, step+len(seam)-1)
-			for i := 0; ; i++ {
-				n := strings.Index(text[i:], seam)
-				if i += n; n < 0 {
+// trailers returns the standard's, and one in the style of the header.
+func (w wreck) trailers() []string { return []string{trailer, w.blank + w.blank} }
+
+func (w wreck) seams() iter.Seq[seam] {
+	const step, longest, mark = 4 << 10, 8, "\nWARC/"
+	return func(yield func(seam) bool) {
+		for at := int64(0); at < w.rest.Size(); at += step {
+			from := max(at-longest, 0)
+			text := w.text(from, int(at-from)+step+len(mark)-1)
+			for i := int(at - from); ; {
+				n := strings.Index(text[i:], mark)
+				if n < 0 {
 					break
 				}
-				if !yield(at + int64(i)) {
+				i += n + 1
+				k := slices.IndexFunc(w.trailers(), func(end string) bool { return strings.HasSuffix(text[:i], end) })
+				if next := from + int64(i); k >= 0 && !yield(seam{next - int64(len(w.trailers()[k])), next}) {
 					return
 				}
 			}
@@ -86,29 +99,31 @@ func (w wreck) hasSeam() bool {
 	return false
 }
 
-// firstSize returns the size of the block, if the length or the digest shows that another record follows it.
+// firstEnd returns where another record starts, if the length or the digest shows that one does.
 // A seam alone shows nothing, because a block may hold a WARC.
-func (w wreck) firstSize() (int64, bool) {
-	if n, err := strconv.ParseUint(w.declared, 10, 62); err == nil && w.text(int64(n), len(w.seam())) == w.seam() {
-		return int64(n), true
+func (w wreck) firstEnd() (next int64, ok bool) {
+	for _, end := range w.trailers() {
+		if n, err := strconv.ParseUint(w.declared, 10, 62); err == nil && w.text(int64(n), len(end+"WARC/")) == end+"WARC/" {
+			return int64(n) + int64(len(end)), true
+		}
 	}
 	want, err := digest.Parse(w.Header.Get(warc.HeaderBlockDigest))
 	if err != nil {
 		return 0, false
 	}
 	sum, block, hashed := want.Hasher(), bufio.NewReader(w.block(w.rest.Size())), int64(0)
-	for size := range w.seams() {
-		if _, err := io.CopyN(sum, block, size-hashed); err == nil && want.Equal(sum.Digest()) {
-			return size, true
+	for s := range w.seams() {
+		if _, err := io.CopyN(sum, block, s.size-hashed); err == nil && want.Equal(sum.Digest()) {
+			return s.next, true
 		}
-		hashed = size
+		hashed = s.size
 	}
 	return 0, false
 }
 
-// sizeByTrailer returns the size of the block, if a trailer in the standard's or the header's style ends the wreck.
+// sizeByTrailer returns the size of the block, if a trailer ends the wreck.
 func (w wreck) sizeByTrailer() (size int64, ok bool) {
-	for _, end := range []string{trailer, w.blank + w.blank} {
+	for _, end := range w.trailers() {
 		if size = w.rest.Size() - int64(len(end)); size >= 0 && w.text(size, len(end)) == end {
 			return size, true
 		}

@@ -115,9 +115,12 @@ func TestARevisitGetsItsOwnDocument(t *testing.T) {
 	}
 	same, later := "WARC-Payload-Digest: "+Digest(Gzip("hi")), strings.Replace(Date, "Z", ".5Z", 1)
 	for archive, want := range map[string]string{
-		record("response", download+Gzip("hi"), same) + record("revisit", page, same): "hi",
-		record("response", page+Gzip("hi"), same) + record("revisit", download, same): Gzip("hi"),
-		record("response", "204 None\r\nContent-Length: 9\r\n\r\n"):                   "",
+		record("response", download+Gzip("hi"), same) + record("revisit", page, same):                                 "hi",
+		record("response", page+Gzip("hi"), same) + record("revisit", download, same):                                 Gzip("hi"),
+		record("response", page+Gzip("hi"), same) + record("revisit", "200 OK\r\nContent-Encoding: br\r\n\r\n", same): "hi",
+		record("response", page+"late", "WARC-Date: "+later) + record("response", page+"early") +
+			record("revisit", "304 Same\r\n\r\n", "WARC-Refers-To-Date: "+Date): "early",
+		record("response", "204 None\r\nContent-Length: 9\r\n\r\n"): "",
 		record("response", page+"early") + record("response", page+"late", "WARC-Date: "+later) +
 			record("revisit", "304 Same\r\n\r\n", "WARC-Refers-To-Date: "+later): "late",
 	} {

@@ -18,6 +18,13 @@ func (t *clueTable) add(clue Reference, place int) {
 	t.pending = append(t.pending, clue.Key()<<placeBits|uint64(place))
 }
 
+// forget drops the clues to this place and later ones, none of which is sealed.
+func (t *clueTable) forget(place int) {
+	for n := len(t.pending) - 1; n >= 0 && uint32(t.pending[n]) >= uint32(place); n-- {
+		t.pending = t.pending[:n]
+	}
+}
+
 // seal makes what was added findable. It merges runs of like length, so that there are few.
 func (t *clueTable) seal() {
 	run := t.pending

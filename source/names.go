@@ -58,7 +58,11 @@ func (s *Source) NotInput(path string) error {
 	if err != nil {
 		return nil //nolint:nilerr // what does not exist is no input
 	}
-	for _, f := range slices.Concat(s.Files, s.Protected) {
+	files := s.Files
+	if s.Protected != nil {
+		files = slices.Concat(files, s.Protected())
+	}
+	for _, f := range files {
 		in, err := os.Stat(f.Name)
 		if f.Name == "-" {
 			in, err = os.Stdin.Stat()

@@ -87,12 +87,15 @@ func (o *Originals) Holder(ctx context.Context, rec *Record, use func(*Record) e
 func adoptCoding(holder, revisit *Record) {
 	own, ownErr := revisit.HTTP()
 	m, err := holder.HTTP()
-	if ownErr != nil || err != nil || own.Status == "304" {
+	if ownErr != nil || err != nil || own.Status == "304" || isNotModified(revisit.Header) {
 		return
 	}
 	const field = "Content-Encoding"
-	if own.Header.Has(field) || own.Header.Has("Content-Type") && own.MediaType() != m.MediaType() {
-		m.Header.Set(field, strings.Join(own.Header.Values(field), ","))
+	switch coded := own.Header.Has(field); {
+	case coded && !m.Header.Has(field):
+		m.Header.Add(field, strings.Join(own.Header.Values(field), ","))
+	case !coded && strings.HasSuffix(own.MediaType(), "gzip") && own.MediaType() != m.MediaType():
+		m.Header.Del(field)
 	}
 }
 
@@ -104,18 +107,15 @@ func (o *Originals) scan(ctx context.Context, files []*File) error {
 	defer o.clues.seal()
 	s, copier := o.Source.Quiet(), warc.NewWriter(&o.copies)
 	s.Files, s.OnFailure = files, func(e *Error) { o.failure = e }
-	var member place // the one being read
-	before := 0      // how many clues came before it
+	var ordinals []int // of the places that this scan has added
 	s.OnDamage = func(f *File, e *warc.Error) {
-		if e.Suspect > 0 && member == (place{file: f, offset: e.Offset}) {
-			o.clues.pending = o.clues.pending[:before]
+		for n := len(ordinals); n > 0 && o.places[len(o.places)-1].file == f && ordinals[n-1] >= e.Ordinal-e.Suspect; n-- {
+			ordinals, o.places = ordinals[:n-1], o.places[:len(o.places)-1]
 		}
+		o.clues.forget(len(o.places))
 	}
 	return s.Each(ctx, func(rec *Record) (err error) {
 		clues, p := ReferenceOf(rec.Record).Clues(), place{file: rec.File, offset: rec.Position().Offset}
-		if p != member {
-			member, before = p, len(o.clues.pending)
-		}
 		if rec.Type() == warc.TypeRevisit || clues == nil {
 			return nil
 		}
@@ -135,7 +135,7 @@ func (o *Originals) scan(ctx context.Context, files []*File) error {
 		for _, clue := range clues {
 			o.clues.add(clue, len(o.places))
 		}
-		o.places = append(o.places, p)
+		o.places, ordinals = append(o.places, p), append(ordinals, rec.Position().Ordinal)
 		return err
 	})
 }

@@ -52,11 +52,9 @@ func (r Reference) Clues() (clues []Reference) {
 	if r.ID != "" {
 		clues = append(clues, Reference{ID: r.ID})
 	}
-	if r.Nanosecond != 0 {
-		clues = append(clues, Reference{URI: r.URI, Date: r.Date, Nanosecond: r.Nanosecond})
-	}
-	if r.Date != 0 { // an index, and some revisits, leave the fraction out
-		clues = append(clues, Reference{URI: r.URI, Date: r.Date})
+	if r.Date != 0 {
+		const anyFraction = -1 // an index, and some revisits, leave it out
+		clues = append(clues, Reference{URI: r.URI, Date: r.Date, Nanosecond: r.Nanosecond}, Reference{URI: r.URI, Date: r.Date, Nanosecond: anyFraction})
 	}
 	if r.Digest != "" {
 		clues = append(clues, Reference{URI: r.URI, Digest: r.Digest}, Reference{Digest: r.Digest})

@@ -16,8 +16,9 @@ import (
 // A Source is a list of files, and how to read them. Jobs copy it to change a setting.
 type Source struct {
 	Files []*File
-	// Protected are more files that no job overwrites, such as the inputs that an index has ruled out.
-	Protected []*File
+	// Protected, if set, returns more files that no job overwrites, such as those that an index has ruled out.
+	// It is called only when a job is about to replace a file.
+	Protected func() []*File
 	// Options are for reading. Their callbacks give way to those below, which name the file.
 	Options warc.Options
 	// MaxDecoded limits a decoded payload; see httpmsg.Options.

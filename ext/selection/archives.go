@@ -2,6 +2,7 @@ package selection
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-filesystems/warc/crawl"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/source"
 )
@@ -16,7 +18,7 @@ import (
 // A finder resolves the names in indexes to archives, and collects ranges of them.
 type finder struct {
 	*Outcome
-	files  []*source.File // in the order in which they were first named
+	files  []*source.File
 	ranges map[*source.File][]source.Range
 	byName map[[2]string]*source.File // by index and name
 	byPath map[string]*source.File    // the files
@@ -31,6 +33,42 @@ func (o *Outcome) newFinder() *finder {
 		f.byBase[file.Base()] = append(f.byBase[file.Base()], file)
 	}
 	return f
+}
+
+// inputs returns the files that were given, or else all the local ones that the indexes name.
+func (o *Outcome) inputs(ctx context.Context) []*source.File {
+	if len(o.given) > 0 {
+		return o.given
+	}
+	f := o.newFinder()
+	for _, index := range o.indexes.Files {
+		if !source.IsURL(cmp.Or(o.s.Base, index.Name)) {
+			f.noteAll(ctx, index)
+		}
+	}
+	return f.files
+}
+
+// noteAll adds every archive of an index to f.files, as far as its lines are usable.
+func (f *finder) noteAll(ctx context.Context, index *source.File) {
+	note := func(name string) error {
+		_, _ = f.archive(index.Name, name)
+		return nil
+	}
+	if cdx.Detect(ctx, index) == cdx.Domain {
+		_ = eachDomainLine(ctx, index, func(line crawl.Line) error { return note(line.File) })
+	} else {
+		_ = cdx.Index{File: index}.All(ctx, func(e cdx.Entry) error { return note(e.Filename) })
+	}
+}
+
+// sortFiles puts the files in the order in which they would be read without an index.
+func (f *finder) sortFiles() {
+	order := map[*source.File]int{}
+	for i, file := range f.given {
+		order[file] = i
+	}
+	slices.SortFunc(f.files, func(a, b *source.File) int { return cmp.Or(order[a]-order[b], strings.Compare(a.Name, b.Name)) })
 }
 
 // place returns where an entry's record is. The file is nil if it is not among those given.

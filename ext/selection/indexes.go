@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
@@ -48,7 +49,8 @@ func (o *Outcome) locate(ctx context.Context, src *source.Source) error {
 	// The rest of a capture is in no CDX, and not worth downloading a whole file for.
 	whole := o.s.Invert || len(o.s.Records) > 0 ||
 		o.s.Captures && !slices.ContainsFunc(f.files, func(file *source.File) bool { return source.IsURL(file.Name) })
-	src.Files, src.Protected = nil, slices.Concat(src.Protected, o.given, f.files)
+	src.Files, src.Protected = nil, sync.OnceValue(func() []*source.File { return o.inputs(ctx) })
+	f.sortFiles()
 	for _, file := range f.files {
 		ranges := tidy(f.ranges[file])
 		if len(o.s.Indexes) > 0 && len(asked) > 0 {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/crawl"
 	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/source"
@@ -61,7 +60,7 @@ const patience = 2
 
 func (s *search) find(ctx context.Context, ref source.Reference) ([]*source.File, error) {
 	if s.format == cdx.Domain {
-		return s.allFiles(ctx)
+		return s.allFiles(ctx), nil
 	}
 	url := ref.URI
 	ref.ID, ref.URI = "", cdx.TargetKey(url)
@@ -91,15 +90,12 @@ func (s *search) find(ctx context.Context, ref source.Reference) ([]*source.File
 }
 
 // allFiles is for an .idx, which knows no URLs, so that each of its files may have any original.
-func (s *search) allFiles(ctx context.Context) ([]*source.File, error) {
+func (s *search) allFiles(ctx context.Context) []*source.File {
 	if s.scans++; s.scans > 1 {
-		return nil, nil
-	}
-	err := eachDomainLine(ctx, s.file, func(line crawl.Line) error {
-		_, _ = s.archive(s.file.Name, line.File) // the original may be in one of the usable files
 		return nil
-	})
-	return s.files, err
+	}
+	s.noteAll(ctx, s.file)
+	return s.files
 }
 
 func (s *search) add(e cdx.Entry) error {

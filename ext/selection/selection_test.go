@@ -150,6 +150,9 @@ func TestAnIndexChoosesAsReadingDoes(t *testing.T) {
 		s.Indexes = list(index)
 		Equal(t, url, list(byReading, pick(t, s)), list(want, want))
 	}
+	a, b := WriteFile(t, dir, "a", capture(0, "z", "01")), WriteFile(t, dir, "b", capture(1, "z", "01"))
+	s := selection.Selection{URLs: list("h/z"), One: true, Indexes: list(writeIndex(t, cdx.Options{}, dir, a, b))}
+	Equal(t, "of twins, the last", list(pick(t, s), pick(t, s, a, b), pick(t, s, b, a)), list("1", "1", "0"))
 }
 
 func TestArchivesOfOneName(t *testing.T) {
@@ -252,6 +255,9 @@ func TestAnyCopyOfAnOriginalWillDo(t *testing.T) {
 		return cmp.Or(id, fmt.Sprint(err))
 	}
 	Equal(t, "beside a corrupt one", list(holder(selection.Selection{}, sound, corrupt, revisit), holder(selection.Selection{}, corrupt, sound, revisit)), list("<urn:x:1>", "<urn:x:1>"))
+	spanning := original(5) + original(6)
+	spans := WriteFile(t, dir, "4", Gzip(spanning[:20])+strings.Replace(GzipLevel(0, spanning[20:]), "200 OK", "200 KO", 1))
+	Equal(t, "beside one that ends in a corrupt member", holder(selection.Selection{}, spans, sound, revisit), "<urn:x:1>")
 	byIndex := selection.Selection{URLs: list("b"), Indexes: list(index)}
 	Must(0, os.Remove(gone))
 	Equal(t, "beside a deleted one", holder(byIndex), "<urn:x:1>")
