@@ -257,7 +257,8 @@ func TestRepair(t *testing.T) {
 	Equal(t, "a wrong digest stays", records[1].Header.Get(warc.HeaderBlockDigest), Digest("other"))
 	Equal(t, "lost range", []int64{changes[0].Offset, changes[0].End}, []int64{int64(len(a)), int64(len(a) + 4)})
 	bare := Resource("http://x/", "block", "Content-Length: 19")
-	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "", Gzip(bare + "X" + b[1:] + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): "", Gzip(bare+b, b): "unspecified"} {
+	for archive, want := range map[string]string{bare + b: "unspecified", Gzip(bare + b): "", Gzip(bare + "X" + b[1:] + b): "unspecified", Gzip(bare, "X"+b[1:], b): "unspecified", Gzip(bare, b): "", Gzip(bare+b, b): "unspecified",
+		Gzip(Resource("http://x/", "block", fmt.Sprint("Content-Length: ", len(b)-9))+b, b): "unspecified"} {
 		records, _ = repair(t, archive)
 		Equal(t, "a block that nothing vouches for is marked", records[0].Header.Get(warc.HeaderTruncated), want)
 	}

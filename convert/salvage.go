@@ -188,10 +188,10 @@ func (r *repairer) saveRecord(w wreck, e *warc.Error, badMember bool) (saved boo
 	s := r.salvage.s
 	const shortestRecord = 64
 	checksummed := !badMember && s.Compression() != ""
-	alone := e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset && !w.hasSeam() || max(size-n, n-size) < shortestRecord
+	alone := e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset || max(size-n, n-size) < shortestRecord
 	note := ""
 	switch matches, checked := matchesDigest(w.Record, w.block(size)); {
-	case matches || checksummed && alone:
+	case matches || checksummed && alone && !w.hasSeam():
 	case badMember || checked && !checksummed:
 		return false, nil
 	case !w.Header.Has(warc.HeaderTruncated):
