@@ -51,14 +51,11 @@ func (o *Outcome) inputs(ctx context.Context) []*source.File {
 
 // noteAll adds every archive of an index to f.files, as far as its lines are usable.
 func (f *finder) noteAll(ctx context.Context, index *source.File) {
-	note := func(name string) error {
-		_, _ = f.archive(index.Name, name)
-		return nil
-	}
+	note := func(name string) { _, _ = f.archive(index.Name, name) }
 	if cdx.Detect(ctx, index) == cdx.Domain {
-		_ = eachDomainLine(ctx, index, func(line crawl.Line) error { return note(line.File) })
+		_ = eachDomainLine(ctx, index, func(line crawl.Line) error { note(line.File); return nil })
 	} else {
-		_ = cdx.Index{File: index}.All(ctx, func(e cdx.Entry) error { return note(e.Filename) })
+		_ = cdx.Index{File: index}.All(ctx, func(e cdx.Entry) error { note(e.Filename); return nil })
 	}
 }
 
