@@ -73,6 +73,7 @@ func (w wreck) trailers() []string { return []string{trailer, w.blank + w.blank}
 
 func (w wreck) seams() iter.Seq[seam] {
 	const step, longest, mark = 4 << 10, 8, "\nWARC/"
+	trailers := w.trailers()
 	return func(yield func(seam) bool) {
 		for at := int64(0); at < w.rest.Size(); at += step {
 			from := max(at-longest, 0)
@@ -83,8 +84,8 @@ func (w wreck) seams() iter.Seq[seam] {
 					break
 				}
 				i += n + 1
-				k := slices.IndexFunc(w.trailers(), func(end string) bool { return strings.HasSuffix(text[:i], end) })
-				if next := from + int64(i); k >= 0 && !yield(seam{next - int64(len(w.trailers()[k])), next}) {
+				k := slices.IndexFunc(trailers, func(end string) bool { return strings.HasSuffix(text[:i], end) })
+				if next := from + int64(i); k >= 0 && !yield(seam{next - int64(len(trailers[k])), next}) {
 					return
 				}
 			}

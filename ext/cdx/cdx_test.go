@@ -137,23 +137,12 @@ func TestLookUps(t *testing.T) {
 	}
 }
 
-type counter struct {
-	io.ReadSeeker
-	n *atomic.Int64
-}
-
-func (c counter) Read(p []byte) (int, error) {
-	n, err := c.ReadSeeker.Read(p)
-	c.n.Add(int64(n))
-	return n, err
-}
-
 func TestLookUpReadsLittle(t *testing.T) {
 	contents := strings.Join(bigIndex(), "")
 	contents += strings.Repeat(`zz)/ 2000 {"url": "`+strings.Repeat("z", 200)+"\"}\n", 200_000)
 	var sent atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeContent(w, r, "i.txt", time.Time{}, counter{strings.NewReader(contents), &sent})
+		http.ServeContent(w, r, "i.txt", time.Time{}, Counted(strings.NewReader(contents), &sent))
 	}))
 	defer server.Close()
 	Must(cdx.Index{File: &source.File{Name: server.URL}}.Closest(t.Context(), "b.example/99", time.Now()))

@@ -85,7 +85,7 @@ func TargetKey(target string) string { return Key(entryURL(target)) }
 
 func newEntry(rec *source.Record, filename string) (*Entry, error) {
 	e := &Entry{URL: entryURL(rec.TargetURI()), Filename: filename, Digest: rec.Header.Get(warc.HeaderPayloadDigest)}
-	e.Key, e.Timestamp = TargetKey(rec.TargetURI()), timestamp(rec.Record)
+	e.Key, e.Timestamp = Key(e.URL), timestamp(rec.Record)
 	m, err := rec.HTTP()
 	if _, damage := errors.AsType[*warc.Error](err); damage {
 		return nil, err

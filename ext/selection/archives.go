@@ -68,13 +68,18 @@ func (f *finder) sortFiles() {
 	slices.SortFunc(f.files, func(a, b *source.File) int { return cmp.Or(order[a]-order[b], strings.Compare(a.Name, b.Name)) })
 }
 
-// place returns where an entry's record is. The file is nil if it is not among those given.
-func (f *finder) place(index string, e cdx.Entry) (file *source.File, r source.Range, err error) {
+// A spot is where an entry's record is. The file is nil if it is not among those given.
+type spot struct {
+	file *source.File
+	source.Range
+}
+
+func (f *finder) place(index string, e cdx.Entry) (spot, error) {
 	if e.Filename == "" || e.Offset < 0 {
-		return nil, r, fmt.Errorf("the line for %.200q has no file name or offset", e.URL)
+		return spot{}, fmt.Errorf("the line for %.200q has no file name or offset", e.URL)
 	}
-	file, err = f.archive(index, e.Filename)
-	return file, source.Range{Offset: e.Offset, Length: max(e.Length, 0)}, err
+	file, err := f.archive(index, e.Filename)
+	return spot{file, source.Range{Offset: e.Offset, Length: max(e.Length, 0)}}, err
 }
 
 // archive returns the file that an index names, or nil if it is not among those given.

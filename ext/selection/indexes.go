@@ -70,8 +70,7 @@ func (o *Outcome) locate(ctx context.Context, src *source.Source) error {
 
 // An indexed is a capture that an index gives.
 type indexed struct {
-	file *source.File
-	source.Range
+	spot
 	sure bool // it has a payload, which only a status shows in an index
 }
 
@@ -96,15 +95,15 @@ func (f *finder) readIndexes(ctx context.Context, codecs warc.Codecs) error {
 			if !accepted && !f.s.Invert {
 				return nil
 			}
-			file, r, err := f.place(index.Name, e)
+			p, err := f.place(index.Name, e)
 			if err != nil {
 				return &source.Error{File: index, Err: err}
 			}
-			if file != nil && accepted {
-				f.ranges[file] = append(f.ranges[file], r)
+			if p.file != nil && accepted {
+				f.ranges[p.file] = append(f.ranges[p.file], p.Range)
 				candidates++
 				if choose && matchesAny(f.statuses, e.Status) {
-					best.consider(x, indexed{file, r, e.Status != "" || e.MediaType == revisitType})
+					best.consider(x, indexed{p, e.Status != "" || e.MediaType == revisitType})
 				}
 			}
 			return nil

@@ -18,7 +18,7 @@ func (o *Outcome) More(ctx context.Context) func(*warc.Record) ([]*source.File, 
 	var searches []*search
 	for _, file := range o.indexes.Files {
 		searches = append(searches, &search{finder: o.newFinder(), file: file, format: cdx.Detect(ctx, file),
-			lookedUp: map[string]bool{}, given: map[spot]bool{}, heads: map[uint64]int32{}})
+			lookedUp: map[string]bool{}, taken: map[spot]bool{}, heads: map[uint64]int32{}})
 	}
 	return func(revisit *warc.Record) (files []*source.File, _ error) {
 		for _, s := range searches {
@@ -40,17 +40,12 @@ type search struct {
 
 	scans    int             // how often all of the index has been read
 	lookedUp map[string]bool // by key
-	given    map[spot]bool
+	taken    map[spot]bool
 
 	// The entries read so far, as a list for each clue. Links count from 1.
 	heads map[uint64]int32
 	links []link
 	spots []spot
-}
-
-type spot struct {
-	file *source.File
-	source.Range
 }
 
 type link struct{ spot, next int32 }
@@ -99,14 +94,15 @@ func (s *search) allFiles(ctx context.Context) []*source.File {
 }
 
 func (s *search) add(e cdx.Entry) error {
-	file, r, err := s.place(s.file.Name, e)
-	if file == nil || e.MediaType == revisitType {
+	p, err := s.place(s.file.Name, e)
+	if p.file == nil || e.MediaType == revisitType {
 		return err
 	}
-	s.spots = append(s.spots, spot{file, r})
+	s.spots = append(s.spots, p)
 	for _, clue := range cluesOf(e) {
-		s.links = append(s.links, link{int32(len(s.spots) - 1), s.heads[clue.Key()]})
-		s.heads[clue.Key()] = int32(len(s.links))
+		key := clue.Key()
+		s.links = append(s.links, link{int32(len(s.spots) - 1), s.heads[key]})
+		s.heads[key] = int32(len(s.links))
 	}
 	return nil
 }
@@ -117,8 +113,8 @@ func (s *search) take(clues []source.Reference) (files []*source.File) {
 		for key := clue.Key(); s.heads[key] > 0 && (files == nil || clue.Digest == ""); {
 			l := s.links[s.heads[key]-1]
 			s.heads[key] = l.next
-			if p := s.spots[l.spot]; !s.given[p] {
-				s.given[p], files = true, append(files, p.file.Part(p.Range))
+			if p := s.spots[l.spot]; !s.taken[p] {
+				s.taken[p], files = true, append(files, p.file.Part(p.Range))
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -172,18 +171,6 @@ func TestArchivesOfOneName(t *testing.T) {
 	Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), `a copy of "a/x.warc" or of "b/x.warc"`), true)
 }
 
-// countedFile counts the bytes that are read from it.
-type countedFile struct {
-	io.ReadSeeker
-	n *atomic.Int64
-}
-
-func (f countedFile) Read(p []byte) (int, error) {
-	n, err := f.ReadSeeker.Read(p)
-	f.n.Add(int64(n))
-	return n, err
-}
-
 func TestRevisitsCostLinearTime(t *testing.T) {
 	const n = 200
 	var originals, revisits []string
@@ -199,7 +186,7 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 		unusable := map[cdx.Format]string{cdx.CDXJ: `z)/ 2000 {"url": "http://z/", "offset": "0", "filename": "../z"}`, cdx.Domain: "../z z 0 9"}
 		WriteFile(t, dir, "index", ReadFile(t, index)+unusable[format])
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			http.ServeContent(w, r, "", time.Time{}, countedFile{strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served})
+			http.ServeContent(w, r, "", time.Time{}, Counted(strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served))
 		}))
 		defer server.Close()
 		src, found := new(source.Source), 0

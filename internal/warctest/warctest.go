@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -175,4 +176,18 @@ func Files(dir string) (names []string) {
 		names = append(names, e.Name())
 	}
 	return names
+}
+
+// Counted adds to n the bytes that are read from r.
+func Counted(r io.ReadSeeker, n *atomic.Int64) io.ReadSeeker { return counted{r, n} }
+
+type counted struct {
+	io.ReadSeeker
+	n *atomic.Int64
+}
+
+func (c counted) Read(p []byte) (int, error) {
+	n, err := c.ReadSeeker.Read(p)
+	c.n.Add(int64(n))
+	return n, err
 }
