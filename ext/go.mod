@@ -10,4 +10,7 @@ require (
 	golang.org/x/text v0.44.0
 )
 
-require github.com/go-filesystems/interface v0.3.0 // indirect
+require (
+	github.com/go-filesystems/interface v0.3.0 // indirect
+	github.com/tdewolff/parse/v2 v2.25.0 // indirect
+)

@@ -90,8 +90,14 @@ Exit status: 0 for success, 1 for damage, a failure or something not found, 2 fo
 	root.SetUsageTemplate(usageTemplate)
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.ls(), a.cat(), a.extract(), a.stats(), a.check(), a.repair(), a.index(), a.convert(), a.mount())
+	for _, command := range moreCommands {
+		root.AddCommand(command(a))
+	}
 	return root
 }
+
+// moreCommands are those that add themselves from their own files.
+var moreCommands []func(*app) *cobra.Command
 
 // usageTemplate puts the examples last, where they stay on the screen.
 const usageTemplate = `Usage:
