@@ -1,10 +1,10 @@
 package httpmsg
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 )
 
@@ -13,6 +13,9 @@ var (
 	errBadChunk = fmt.Errorf("%w has broken chunks, so the rest of it is as stored", ErrBody)
 )
 
+// maxChunkLine is the longest line of framing.
+const maxChunkLine = 4 << 10
+
 // looksChunked reports whether the start of a body is in chunks. One that was
 // stored decoded can start with a hex number too, so the chunks must add up.
 func looksChunked(b []byte) bool {
@@ -20,16 +23,31 @@ func looksChunked(b []byte) bool {
 	if _, ok := chunkSize(first); !ok || !whole {
 		return false
 	}
-	c := newChunks(bytes.NewReader(b))
-	n, _ := io.Copy(io.Discard, c)
-	switch c.err {
+	c := chunks{src: bufferOf(b)}
+	var err error
+	for err == nil {
+		_, err = c.next()
+	}
+	switch err {
 	case io.EOF:
-		return n > 0 || !c.extra
+		return c.count > 1 || onlyFields(b[len(first):])
 	case errCutChunk:
 		return bytes.HasSuffix(first, []byte("\r")) || c.count > 1
 	}
 	return c.count > 2
 }
+
+// onlyFields reports whether each line of b is blank or could be a trailer field.
+func onlyFields(b []byte) bool {
+	for line := range bytes.Lines(b) {
+		if !isBlank(line) && !bytes.Contains(line, []byte(":")) {
+			return false
+		}
+	}
+	return true
+}
+
+func isBlank(line []byte) bool { return len(bytes.TrimRight(line, "\r\n")) == 0 }
 
 func chunkSize(line []byte) (int64, bool) {
 	digits, _, _ := bytes.Cut(line, []byte(";"))
@@ -37,86 +55,80 @@ func chunkSize(line []byte) (int64, bool) {
 	return int64(size), err == nil
 }
 
-// chunks removes the chunked coding. Unlike net/http, it loses nothing when that is broken.
+// chunks is the layer that removes the chunked coding. Unlike net/http, it
+// loses nothing when that is broken: framing is consumed only once it is known
+// to be good, and from bad framing on the body is passed as stored.
 type chunks struct {
-	src   *bufio.Reader
-	left  int64
-	count int    // chunks begun
-	extra bool   // something other than trailer fields follows the last one
-	raw   []byte // what was taken for framing, and was not
-	err   error
+	src    buffer
+	left   int64 // of the current chunk
+	count  int   // chunks begun
+	broken bool
 }
 
-func newChunks(r io.Reader) *chunks { return &chunks{src: bufio.NewReader(r)} }
-
-func (c *chunks) Read(p []byte) (n int, err error) {
-	if c.left == 0 && c.err == nil {
-		c.err = c.next()
-	}
-	switch {
-	case len(c.raw) > 0:
-		n = copy(p, c.raw)
-		c.raw = c.raw[n:]
-		return n, nil
-	case c.err == errBadChunk:
-		if n, err = c.src.Read(p); err == io.EOF {
-			err = c.err
+func (c *chunks) next() ([]byte, error) {
+	if c.left == 0 {
+		if err := c.beginChunk(); err != nil {
+			return nil, err
 		}
-		return n, err
-	case c.err != nil:
-		return 0, c.err
 	}
-	n, err = c.src.Read(p[:min(int64(len(p)), c.left)])
-	c.left -= int64(n)
-	if c.err = err; err == io.EOF {
-		c.err = errCutChunk
+	piece, err := c.src.take(c.left)
+	c.left -= int64(len(piece))
+	switch {
+	case err != io.EOF:
+		return piece, err
+	case c.broken:
+		return nil, errBadChunk
 	}
-	return n, c.err
+	return nil, errCutChunk
 }
 
-func (c *chunks) line() ([]byte, error) {
-	line, err := c.src.ReadSlice('\n')
-	c.raw = append(c.raw, line...)
-	return bytes.TrimRight(line, "\r\n"), err
-}
-
-// next reads the framing before a chunk.
-func (c *chunks) next() error {
-	var line []byte
-	var err error
+// beginChunk reads the framing before a chunk. After the last it returns io.EOF.
+func (c *chunks) beginChunk() error {
+	start := 0
 	if c.count > 0 {
-		if line, err = c.line(); len(line) > 0 && (err == nil || err == io.EOF || err == bufio.ErrBufferFull) {
-			return errBadChunk
+		closing := c.peekLine(0)
+		if !isBlank(closing) || len(closing) == maxChunkLine {
+			c.passRest()
+			return nil
 		}
+		start = len(closing)
 	}
-	if err == nil {
-		line, err = c.line()
-	}
+	line := c.peekLine(start)
+	whole := bytes.HasSuffix(line, []byte("\n"))
 	size, ok := chunkSize(line)
-	if err == bufio.ErrBufferFull || !ok && (err == nil || err == io.EOF && len(line) > 0) {
-		return errBadChunk
+	cut := !whole && len(line) < maxChunkLine && (ok || isBlank(line))
+	if !cut && !(whole && ok) {
+		c.passRest()
+		return nil
 	}
-	c.raw, c.left = c.raw[:0], size
+	c.src.discard(start + len(line))
 	c.count++
+	c.left = size
 	switch {
-	case err != nil && err != io.EOF:
-		return err
 	case ok && size == 0:
-		return c.finish()
-	case err == io.EOF:
-		return errCutChunk
+		return c.src.drain()
+	case !cut:
+		return nil
+	case c.src.err != io.EOF:
+		return c.src.err
 	}
-	return nil
+	return errCutChunk
 }
 
-// finish reads to the end of the block, where the record's own checks are made.
-func (c *chunks) finish() error {
-	for {
-		line, err := c.line()
-		c.raw = c.raw[:0]
-		c.extra = c.extra || len(line) > 0 && !bytes.Contains(line, []byte(":"))
-		if err != nil && err != bufio.ErrBufferFull {
-			return err
+func (c *chunks) passRest() { c.broken, c.left = true, math.MaxInt64 }
+
+// peekLine returns the line that starts so many bytes ahead, with its LF
+// unless the input or maxChunkLine ends it first.
+func (c *chunks) peekLine(start int) []byte {
+	for want := 1; ; {
+		b := c.src.peek(start + want)[start:]
+		b = b[:min(len(b), maxChunkLine)]
+		if i := bytes.IndexByte(b, '\n'); i >= 0 {
+			return b[:i+1]
 		}
+		if len(b) < want || len(b) == maxChunkLine {
+			return b
+		}
+		want = len(b) + 1
 	}
 }

@@ -7,9 +7,11 @@ package httpmsg
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/textproto"
+	"strconv"
 	"strings"
 
 	"github.com/go-filesystems/warc"
@@ -22,7 +24,8 @@ const maxHead = 1 << 20
 // A Message is a block seen as HTTP. If the block holds none, as with DNS,
 // HTTP/0.9 or a resource record, StartLine is empty and it is all payload.
 //
-// The body can be read once, through one of Body, Payload and Decoded.
+// The body can be read once, through one of Body, Payload and Decoded, whose
+// readers also have a method WriteTo. DecodedBytes does not count as a reading.
 type Message struct {
 	StartLine string
 	Proto     string
@@ -38,8 +41,11 @@ type Message struct {
 
 	opts   Options
 	record *warc.Record
-	block  peeker
-	unread int // bytes of Head that are still in block
+	block  peeker // from the start of Head; nil if the block is in memory
+	body   []byte // if the block is in memory
+	taken  bool   // the body has been handed out
+
+	chunked, chunkedKnown bool
 }
 
 // A peeker looks ahead as a warc.Reader does.
@@ -56,6 +62,14 @@ type Options struct {
 	MaxDecoded int64
 }
 
+var (
+	errNoBlock = errors.New("httpmsg: the record has no block: after NextHeader, pass the Reader to New instead of nil")
+	errSpent   = errors.New("httpmsg: the block has been read already: after Next, pass nil to New instead of the Reader")
+
+	errLargeHead = fmt.Errorf("%w cannot be reached: the header is larger than the limit of 1 MiB: %w",
+		ErrBody, warc.ErrTooLarge)
+)
+
 // New parses the head of the message in rec. The block is read from block, or
 // is rec.Block if that is nil. From a *warc.Reader nothing is consumed until
 // the body is read, so the record can still be copied.
@@ -63,38 +77,75 @@ func New(rec *warc.Record, block io.Reader) (*Message, error) { return Options{}
 
 // New is like the function [New], with these settings.
 func (o Options) New(rec *warc.Record, block io.Reader) (*Message, error) {
-	o.MaxDecoded = cmp.Or(o.MaxDecoded, 8<<30)
-	m := &Message{opts: o, record: rec}
-	switch b := block.(type) {
-	case nil:
-		m.block = spool.NewPeeker(rec.Block, nil)
-	case interface {
-		peeker
-		UnreadByte() error
-	}: // a bufio.Reader, whose Peek is limited
-		m.block = spool.NewPeeker(nil, b)
-	case peeker:
-		m.block = b
-	default:
-		m.block = spool.NewPeeker(nil, b)
+	if block == nil {
+		if rec.Block == nil && declaredSize(rec) > 0 {
+			return nil, errNoBlock
+		}
+		return o.Parse(rec, rec.Block)
+	}
+	m := o.newMessage(rec)
+	m.block = withPeek(block)
+	if b, err := m.block.Peek(1); len(b) == 0 && err == nil && declaredSize(rec) > 0 {
+		return nil, errSpent
 	}
 	if !mayHoldHTTP(rec) {
 		return m, nil
 	}
-	for n := 2 << 10; ; n *= 8 {
-		b, err := m.block.Peek(min(n, maxHead+1))
+	for n := 2 << 10; ; n = min(8*n, maxHead+1) {
+		b, err := m.block.Peek(n)
 		if err != nil {
 			return nil, err
 		}
-		start, end, complete := findHead(b[:min(len(b), maxHead)], rec.Type() == warc.TypeRequest)
-		if complete || len(b) < min(n, maxHead+1) {
-			m.parse(string(b[:end]), start)
+		if m.parseHead(b, len(b) < n) {
 			return m, nil
 		}
 		if n > maxHead {
-			return nil, fmt.Errorf("%w cannot be reached: the header is larger than the limit of 1 MiB: %w", ErrBody, warc.ErrTooLarge)
+			return nil, errLargeHead
 		}
 	}
+}
+
+// Parse is like New for a block in memory, which must not change while the body is in use.
+// The fields of the Message are copies.
+func (o Options) Parse(rec *warc.Record, block []byte) (*Message, error) {
+	m := o.newMessage(rec)
+	if mayHoldHTTP(rec) && !m.parseHead(block, len(block) <= maxHead) {
+		return nil, errLargeHead
+	}
+	m.body = block[len(m.Head):]
+	return m, nil
+}
+
+func (o Options) newMessage(rec *warc.Record) *Message {
+	o.MaxDecoded = cmp.Or(o.MaxDecoded, 8<<30)
+	return &Message{opts: o, record: rec}
+}
+
+func withPeek(r io.Reader) peeker {
+	_, isBufio := r.(io.ByteScanner) // the Peek of a bufio.Reader is limited
+	if p, ok := r.(peeker); ok && !isBufio {
+		return p
+	}
+	return spool.NewPeeker(nil, r)
+}
+
+// declaredSize returns the size of the block by the record's header, or -1.
+func declaredSize(rec *warc.Record) int64 {
+	size, err := strconv.ParseUint(cmp.Or(rec.Header.Get(warc.HeaderContentLength), "-"), 10, 63)
+	if err != nil {
+		return -1
+	}
+	return int64(size)
+}
+
+// parseHead parses the head if b holds all of it, or is the whole block, and reports whether it did.
+func (m *Message) parseHead(b []byte, whole bool) bool {
+	start, end, complete := findHead(b[:min(len(b), maxHead)], m.record.Type() == warc.TypeRequest)
+	if !complete && !whole {
+		return false
+	}
+	m.parse(string(b[:end]), start)
+	return true
 }
 
 func mayHoldHTTP(rec *warc.Record) bool {
@@ -123,7 +174,8 @@ func findHead(b []byte, request bool) (start, end int, complete bool) {
 		closed := false
 		for line := range bytes.Lines(rest) {
 			end += len(line)
-			if closed = len(line) <= 3 && line[len(line)-1] == '\n' && len(bytes.TrimLeft(line, "\r")) == 1; closed {
+			closed = len(line) <= 3 && line[len(line)-1] == '\n' && isBlank(line)
+			if closed {
 				break
 			}
 		}
@@ -158,7 +210,7 @@ func (m *Message) parseStartLine(line string, request bool) bool {
 }
 
 func (m *Message) parse(head string, start int) {
-	m.Head, m.unread = head, len(head)
+	m.Head = head
 	first, fields, _ := strings.Cut(head[start:], "\n")
 	m.parseStartLine(first, m.record.Type() == warc.TypeRequest)
 	m.Header = make(warc.Header, 0, strings.Count(fields, "\n"))

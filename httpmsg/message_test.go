@@ -114,7 +114,7 @@ func TestBodies(t *testing.T) {
 
 func TestDecodingLimit(t *testing.T) {
 	m := Must(httpmsg.Options{MaxDecoded: 1000}.New(record("response", "HTTP/1.1 200 OK\nContent-Encoding: gzip\n\n"+Gzip(strings.Repeat("x", 1001))), nil))
-	if got, err := read(m.Decoded()); len(got) != 1000 || !errors.Is(err, warc.ErrTooLarge) {
+	if got, err := read(m.Decoded()); len(got) != 1000 || !errors.Is(err, warc.ErrTooLarge) || !errors.Is(err, httpmsg.ErrDecodedLimit) {
 		t.Errorf("%d bytes, %v", len(got), err)
 	}
 }
