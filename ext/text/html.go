@@ -1,0 +1,270 @@
+package text
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tdewolff/parse/v2"
+	lex "github.com/tdewolff/parse/v2/html"
+	"golang.org/x/net/html"
+)
+
+// A Page is the text of an HTML document, in UTF-8.
+type Page struct {
+	// Title is the first title element, on one line.
+	Title string
+	// Text is what a browser without scripts or style sheets would show, with a line for each block element and
+	// a tab between the cells of a row. White space is kept only in preformatted elements.
+	Text []byte
+}
+
+// FromHTML returns the text of a page, whose charset is found as [UTF8] finds it. Broken HTML is not an error.
+// The time that it takes is linear in the size of the page.
+func FromHTML(body []byte, contentType string) Page {
+	return appendPage(nil, body, contentType)
+}
+
+// Title returns the title that [FromHTML] would, and stops there.
+func Title(body []byte, contentType string) string {
+	p := newPageReader(body, contentType)
+	defer p.release()
+	for !p.hasTitle && p.next() {
+	}
+	return p.title
+}
+
+// appendPage is FromHTML with the text in the memory of buf, which is empty.
+func appendPage(buf, body []byte, contentType string) Page {
+	p := newPageReader(body, contentType)
+	defer p.release()
+	p.layout.text = buf
+	for p.next() {
+	}
+	return Page{Title: p.title, Text: p.layout.finish()}
+}
+
+// A pageReader turns the tokens of a page into text. It builds no tree: all that matters about the open elements
+// is whether one hides its content, keeps its white space, or is SVG or MathML, and a counter tells each.
+type pageReader struct {
+	source []byte // a copy of the page, because the lexer writes to it
+	input  *parse.Input
+	lexer  *lex.Lexer
+	isXML  bool
+
+	preformatted int // open elements that keep white space
+	foreign      int // open svg and math elements
+	hidden       int // open elements that hide their content
+	notes        int // the same, for those that end with the svg or math element around them
+
+	layout   layout
+	title    string
+	hasTitle bool
+}
+
+// pageReaders keeps the copies of pages for their memory.
+var pageReaders = sync.Pool{New: func() any { return new(pageReader) }}
+
+// maxPooled is the size of the largest buffer that is kept for the next document.
+const maxPooled = 4 << 20
+
+func newPageReader(body []byte, contentType string) *pageReader {
+	if !formatOf(contentType).isPage() {
+		_, parameters, _ := strings.Cut(contentType, ";")
+		contentType = "text/html;" + parameters
+	}
+	body = UTF8(body, contentType)
+	p := pageReaders.Get().(*pageReader)
+	p.source = slices.Grow(p.source, len(body)+1) // The lexer puts a NUL after the page.
+	p.source = append(p.source, body...)
+	p.input = parse.NewInputBytes(p.source)
+	p.lexer = lex.NewLexer(p.input)
+	p.isXML = formatOf(contentType) == formatXHTML
+	return p
+}
+
+func (p *pageReader) release() {
+	if cap(p.source) <= maxPooled {
+		*p = pageReader{source: p.source[:0]}
+		pageReaders.Put(p)
+	}
+}
+
+// next reads some text and the tag or comment after it, and reports whether the page goes on.
+func (p *pageReader) next() bool {
+	rest := p.source[p.input.Offset():]
+	if n := bytes.IndexByte(rest, '<'); n > 0 {
+		p.show(unescape(rest[:n]))
+		p.skip(n)
+		rest = rest[n:]
+	}
+	p.steerLexer(rest)
+	switch token, _ := p.lexer.Next(); token {
+	case lex.ErrorToken:
+		return false
+	case lex.TextToken: // It ends the page, or starts with a "<" that starts no tag.
+		p.show(unescape(p.lexer.Text()))
+	case lex.StartTagToken:
+		p.startTag(roleOf(p.lexer.Text()))
+	case lex.EndTagToken:
+		p.endTag(roleOf(p.lexer.Text()))
+	}
+	return true
+}
+
+// skip moves the lexer on by n bytes, or back.
+func (p *pageReader) skip(n int) {
+	p.input.Move(n)
+	p.input.Skip()
+}
+
+// steerLexer changes the markup at the start of rest, if the lexer would not read it as the HTML standard does.
+func (p *pageReader) steerLexer(rest []byte) {
+	if len(rest) < len("</>") || rest[0] != '<' {
+		return
+	}
+	switch rest[1] {
+	case 's', 'S', 'm', 'M', 'x', 'X':
+		// It would look for the end tag of these three, which may be missing. Under another name they are just tags.
+		if startsTag(rest, "svg") || startsTag(rest, "math") || startsTag(rest, "xml") {
+			rest[2] = '_'
+		}
+	case '!':
+		if bytes.HasPrefix(rest, []byte("<!-->")) || bytes.HasPrefix(rest, []byte("<!--->")) {
+			rest[2] = ' ' // Now it ends at the first ">".
+		} else if bytes.HasPrefix(rest, []byte("<![CDATA[")) {
+			p.readCDATA(rest)
+		}
+	case '/':
+		if rest[2] == '>' {
+			rest[1] = '?' // Now it is a comment, and not text.
+		}
+	}
+}
+
+// startsTag reports whether b, which starts with "<", goes on with the given tag name.
+func startsTag(b []byte, name string) bool {
+	end := 1 + len(name)
+	return len(b) > end && endsName(b[end]) && bytes.EqualFold(b[1:end], []byte(name))
+}
+
+func endsName(c byte) bool { return isSpace(c) || c == '/' || c == '>' }
+
+// readCDATA shows the text of the CDATA section at the start of rest, where XML's rules hold. It leaves the lexer
+// an empty comment. Elsewhere the section is itself a comment, which ends at the first ">".
+func (p *pageReader) readCDATA(rest []byte) {
+	if p.isXML || p.foreign > 0 {
+		content, _, _ := bytes.Cut(rest[len("<![CDATA["):], []byte("]]>"))
+		p.show(content)
+		clear(content)
+	}
+	rest[2] = ' '
+}
+
+func (p *pageReader) startTag(r role) {
+	token := lex.AttributeToken
+	for token == lex.AttributeToken {
+		token, _ = p.lexer.Next()
+	}
+	if r == roleInline {
+		return
+	}
+	p.separate(r)
+	followsXML := p.isXML || p.foreign > 0 || r == roleForeign
+	if token == lex.StartTagVoidToken && followsXML {
+		*p.lexer = *lex.NewLexer(p.input) // The old one would look for the end tag of <script/>.
+		return
+	}
+	switch r {
+	case roleBlock:
+		p.foreign, p.notes = 0, 0 // It ends an svg element that was left open.
+	case rolePreformatted:
+		p.preformatted++
+	case roleForeign:
+		p.foreign++
+	case roleHidden:
+		p.hidden++
+	case roleNote:
+		if p.foreign > 0 {
+			p.notes++
+		}
+	case roleScript:
+		p.rawText()
+	case roleTitle:
+		p.setTitle(p.rawText())
+	case roleTextarea:
+		p.showPreformatted(unescape(p.rawText()))
+	case roleExample:
+		p.showPreformatted(p.rawText())
+	}
+}
+
+func (p *pageReader) endTag(r role) {
+	switch r {
+	case roleInline:
+		return
+	case rolePreformatted:
+		p.preformatted = max(p.preformatted-1, 0)
+	case roleForeign:
+		p.foreign, p.notes = max(p.foreign-1, 0), 0
+	case roleHidden:
+		p.hidden = max(p.hidden-1, 0)
+	case roleNote:
+		p.notes = max(p.notes-1, 0)
+	}
+	p.separate(r)
+}
+
+// rawText returns the content of the element just started, in which there are no tags.
+func (p *pageReader) rawText() []byte {
+	token, content := p.lexer.Next()
+	if token != lex.TextToken {
+		return nil // It is empty, and that was its end tag.
+	}
+	return content
+}
+
+func (p *pageReader) setTitle(raw []byte) {
+	if p.hasTitle || p.foreign > 0 || p.hidden > 0 {
+		return
+	}
+	isUnclosed := p.input.Offset() == len(p.source)
+	if tag := bytes.IndexByte(raw, '<'); isUnclosed && tag >= 0 {
+		p.skip(tag - len(raw)) // The title ends at the next tag, so that it does not take the whole page.
+		raw = raw[:tag]
+	}
+	var line layout
+	line.addWords(unescape(raw))
+	p.title, p.hasTitle = string(line.text), true
+}
+
+func (p *pageReader) isVisible() bool { return p.hidden == 0 && p.notes == 0 }
+
+func (p *pageReader) separate(r role) {
+	if p.isVisible() {
+		p.layout.separate(r.gap())
+	}
+}
+
+func (p *pageReader) show(text []byte) {
+	if p.preformatted > 0 {
+		p.showPreformatted(text)
+	} else if p.isVisible() {
+		p.layout.addWords(text)
+	}
+}
+
+func (p *pageReader) showPreformatted(text []byte) {
+	if p.isVisible() {
+		p.layout.addPreformatted(text)
+	}
+}
+
+// unescape decodes character references.
+func unescape(text []byte) []byte {
+	if bytes.IndexByte(text, '&') < 0 {
+		return text
+	}
+	return []byte(html.UnescapeString(string(text)))
+}
