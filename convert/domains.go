@@ -48,7 +48,7 @@ func (s *sorter) Write(p []byte) (int, error) {
 	return s.w.Write(p)
 }
 
-func (s *sorter) writeTo(out *output) error {
+func (s *sorter) writeTo(out *archives) error {
 	if err := s.w.Flush(); err != nil {
 		return err
 	}

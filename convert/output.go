@@ -53,22 +53,22 @@ func (s *fileSet) discard() {
 }
 
 // An output is one archive, or numbered ones if it has a maxSize.
-type output struct {
+type archives struct {
 	fileSet
 	prefix, ending string
 	maxSize        int64
 	preamble       []byte
 
-	w        *bufio.Writer
-	archives int   // how many of the files
-	size     int64 // of the last file
-	group    int64 // where the current group starts in it
-	domain   string
-	lines    []crawl.Line
+	w      *bufio.Writer
+	count  int   // how many of the files
+	size   int64 // of the last file
+	group  int64 // where the current group starts in it
+	domain string
+	lines  []crawl.Line
 }
 
-func (o Options) newOutput(src *source.Source, path string) (*output, error) {
-	out := &output{fileSet: fileSet{force: o.Force, inputs: src}, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
+func (o Options) newOutput(src *source.Source, path string) (*archives, error) {
+	out := &archives{fileSet: fileSet{force: o.Force, inputs: src}, maxSize: o.MaxSize, w: bufio.NewWriterSize(nil, 128<<10)}
 	if ext := filepath.Ext(path); o.Packer != nil {
 		out.ending = filepath.Ext(strings.TrimSuffix(path, ext)) + ext
 	} else {
@@ -84,24 +84,24 @@ func (o Options) newOutput(src *source.Source, path string) (*output, error) {
 	return out, out.startFile()
 }
 
-func (o *output) current() *safefile.File { return o.files[len(o.files)-1] }
+func (o *archives) current() *safefile.File { return o.files[len(o.files)-1] }
 
-func (o *output) startFile() error {
+func (o *archives) startFile() error {
 	path := o.prefix + o.ending
 	if o.maxSize > 0 {
-		path = crawl.FileName(o.prefix, o.archives, o.ending)
+		path = crawl.FileName(o.prefix, o.count, o.ending)
 	}
 	f, err := o.create(path)
 	if err != nil {
 		return err
 	}
 	o.w.Reset(f)
-	o.archives, o.size, o.group = o.archives+1, 0, int64(len(o.preamble))
+	o.count, o.size, o.group = o.count+1, 0, int64(len(o.preamble))
 	_, err = o.Write(o.preamble)
 	return err
 }
 
-func (o *output) Write(p []byte) (int, error) {
+func (o *archives) Write(p []byte) (int, error) {
 	n, err := o.w.Write(p)
 	o.size += int64(n)
 	return n, err
@@ -109,7 +109,7 @@ func (o *output) Write(p []byte) (int, error) {
 
 // startGroup ends the group before. Only now is its size known, so if it does
 // not fit it is moved to a new file.
-func (o *output) startGroup(domain string) error {
+func (o *archives) startGroup(domain string) error {
 	if o.maxSize > 0 && o.size > o.maxSize && o.group > int64(len(o.preamble)) {
 		full, from, to := o.current(), o.group, o.size
 		if err := o.w.Flush(); err != nil {
@@ -132,7 +132,7 @@ func (o *output) startGroup(domain string) error {
 	return nil
 }
 
-func (o *output) finish() error {
+func (o *archives) finish() error {
 	if err := o.startGroup(""); err != nil {
 		return err
 	}
@@ -140,9 +140,9 @@ func (o *output) finish() error {
 }
 
 // commit also removes the higher numbers of an earlier output, which would pass for a part of this one.
-func (o *output) commit() ([]string, error) {
+func (o *archives) commit() ([]string, error) {
 	var stale []string
-	for n := o.archives; o.maxSize > 0; n++ {
+	for n := o.count; o.maxSize > 0; n++ {
 		path := crawl.FileName(o.prefix, n, o.ending)
 		if _, err := os.Lstat(path); err != nil {
 			break
@@ -162,7 +162,7 @@ func (o *output) commit() ([]string, error) {
 	return paths, err
 }
 
-func (o *output) writeIndex() error {
+func (o *archives) writeIndex() error {
 	f, err := o.create(o.prefix + ".idx")
 	if err != nil {
 		return err

@@ -7,25 +7,6 @@ import (
 	"github.com/go-filesystems/warc/internal/ordered"
 )
 
-// A Packer compresses parts of records, on many goroutines at once.
-// Package ext/codecs has Packers for gzip and zstd.
-type Packer interface {
-	// Name returns "gzip" or "zstd".
-	Name() string
-	// Preamble returns what each file starts with.
-	Preamble() []byte
-	// Pack appends the compressed form of p to dst.
-	Pack(dst []byte, p Part) []byte
-}
-
-// A Part is a record, or a piece of a long one.
-type Part struct {
-	Data        []byte
-	First, Last bool
-	CRC         uint32 // CRC-32 of the record up to the end of Data
-	Size        int64  // likewise
-}
-
 const (
 	partSize  = 512 << 10
 	batchSize = 256 << 10

@@ -11,7 +11,7 @@ import (
 )
 
 // verify reads the finished output, and returns how many ARC files it restored.
-func verify(ctx context.Context, src *source.Source, out *output, records, arcs int) (proved int, err error) {
+func verify(ctx context.Context, src *source.Source, out *archives, records, arcs int) (proved int, err error) {
 	scratch := map[arc.File]*safefile.File{}
 	defer func() {
 		for _, f := range scratch {

@@ -1,5 +1,8 @@
 // Package codecs has the compressions that the root module cannot import:
 // zstd and Brotli to read, and zstd and a faster gzip to write.
+//
+// [All] is what a reader needs. For package convert, [Options.For] gives the
+// Packer that a file's name calls for.
 package codecs
 
 import (
@@ -14,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/internal/output"
 )
 
 // maxWindow is twice what the .warc.zst proposal allows writers.
@@ -53,10 +57,19 @@ func newZstdReader(dictionary []byte) (warc.Decompressor, error) {
 func (r zstdReader) Read(p []byte) (int, error) {
 	n, err := r.Decoder.Read(p)
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		err = fmt.Errorf("the window is larger than the limit of %d MiB", maxWindow>>20)
+		err = windowError{}
 	}
 	return n, err
 }
+
+// A windowError is a limit, not damage: the frame may well be sound.
+type windowError struct{}
+
+func (windowError) Error() string {
+	return fmt.Sprintf("the zstd window is larger than the limit of %d MiB", maxWindow>>20)
+}
+
+func (windowError) Unwrap() error { return warc.ErrTooLarge }
 
 // NewGzipCompressor returns a faster stand-in for compress/gzip, for
 // warc.NewCompressedWriter and crawl.Options.
@@ -74,5 +87,5 @@ func NewZstdWriter(w io.Writer, dictionary []byte) (*warc.Writer, error) {
 	if _, err := io.Copy(w, bytes.NewReader(packer.Preamble())); err != nil {
 		return nil, err
 	}
-	return warc.NewCompressedWriter(w, &framer{packer: packer}), nil
+	return warc.NewCompressedWriter(w, &output.Compressor{Packer: packer}), nil
 }
