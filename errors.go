@@ -17,8 +17,13 @@ var (
 	// ErrCorrupt means that compressed data cannot be decoded or fails its
 	// checksum. Such an error also matches ErrSyntax.
 	ErrCorrupt = stream.ErrCorrupt
-	// ErrTooLarge means that a header or block is past a limit.
-	ErrTooLarge = errors.New("warc: too large")
+	// ErrNotWARC means that the file does not start with a record. It also matches ErrSyntax.
+	ErrNotWARC error = &fault{text: "warc: not a WARC file", kind: ErrSyntax}
+	// ErrTrailer means that CRLF CRLF does not follow a block, most often
+	// because Content-Length is wrong. It also matches ErrSyntax.
+	ErrTrailer error = &fault{text: "warc: block is not followed by a trailer", kind: ErrSyntax}
+	// ErrTooLarge means that a header, a block or a zstd window is past a limit.
+	ErrTooLarge = stream.ErrTooLarge
 	// ErrReadOnly is what every method that would change an FS returns.
 	ErrReadOnly = errors.New("warc: read-only filesystem")
 )
@@ -29,12 +34,13 @@ type Deviation string
 // The deviations that Options.Lenient reads.
 const (
 	OldVersion    Deviation = "old-version"    // WARC/0.17 or WARC/0.18
+	VersionCase   Deviation = "version-case"   // warc/1.0; Record.Version is in upper case
 	LineEnding    Deviation = "line-ending"    // LF or CR CR LF
 	BrokenLine    Deviation = "broken-line"    // a raw line break in a value
 	OddDate       Deviation = "date"           // not a UTC timestamp
 	OddRecordID   Deviation = "record-id"      // missing, or without brackets
 	MissingLength Deviation = "missing-length" // in a small record that fills a gzip member
-	OddTrailer    Deviation = "trailer"        // too few or too many line ends after the block
+	OddTrailer    Deviation = "trailer"        // no line ends, too few or too many after the block
 	Padding       Deviation = "padding"        // NULs or blank lines between records
 )
 
@@ -59,12 +65,19 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text := fmt.Sprintf("warc: record %d at offset %d: %v", e.Ordinal, e.Offset, e.Err)
-	if e.Suspect > 0 {
-		text += fmt.Sprintf("; records %d to %d share this member", e.Ordinal-e.Suspect, e.Ordinal)
-	}
+	text := fmt.Sprintf("warc: record %d at offset %d: %s", e.Ordinal, e.Offset, e.Reason())
 	if e.refused {
 		text += " (Options.Lenient reads this)"
+	}
+	return text
+}
+
+// Reason tells what is wrong, for a caller who says where in its own words:
+// it is the message without the record's place and without advice on Options.
+func (e *Error) Reason() string {
+	text := fmt.Sprint(e.Err)
+	if e.Suspect > 0 {
+		text += fmt.Sprintf("; records %d to %d share this member", e.Ordinal-e.Suspect, e.Ordinal)
 	}
 	return text
 }
@@ -73,6 +86,15 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Is makes ErrCorrupt a kind of ErrSyntax.
 func (e *Error) Is(target error) bool { return target == ErrSyntax && errors.Is(e.Err, ErrCorrupt) }
+
+// locate returns err as the Error of the record at a position.
+func locate(err error, at Position) *Error {
+	e := &Error{Ordinal: at.Ordinal, Offset: at.Offset, Skip: at.Skip, Err: err}
+	if f, ok := err.(*fault); ok && f.deviation != "" {
+		e.Deviation, e.refused = f.deviation, true
+	}
+	return e
+}
 
 // A fault says what is wrong in its own words, and matches a sentinel.
 type fault struct {
@@ -85,7 +107,15 @@ func (f *fault) Error() string { return f.text }
 func (f *fault) Unwrap() error { return f.kind }
 
 func syntaxf(format string, args ...any) error {
-	return &fault{text: fmt.Sprintf(format, args...), kind: ErrSyntax}
+	return faultf(ErrSyntax, format, args...)
+}
+
+func faultf(kind error, format string, args ...any) *fault {
+	return &fault{text: fmt.Sprintf(format, args...), kind: kind}
+}
+
+func wrongTrailer(found []byte) *fault {
+	return faultf(ErrTrailer, "block is followed by %s, not CRLF CRLF", quote(found))
 }
 
 func deviationf(d Deviation, format string, args ...any) *fault {

@@ -1,7 +1,6 @@
 package warc
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -97,14 +96,9 @@ func (f file) record() (*Record, error) {
 	if _, err := f.read(head, 0); err != nil {
 		return nil, err
 	}
-	if !startsRecord(head) || !bytes.HasSuffix(trimCR(head[:len(head)-1]), []byte("\n")) || head[len(head)-1] != '\n' {
+	rec, size, err := cutHeader(head, tolerate)
+	if err != nil || size != len(head) {
 		return nil, f.locate(syntaxf("the archive has changed since it was opened"))
 	}
-	lineEnds, end := make([]int, 0, 32), 0
-	for line := range bytes.Lines(head) {
-		end += len(line)
-		lineEnds = append(lineEnds, end)
-	}
-	rec, err := parseHeader(string(head), lineEnds, tolerate)
-	return rec, f.locate(err)
+	return rec, nil
 }

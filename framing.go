@@ -13,12 +13,15 @@ import (
 func (r *Reader) compressed() bool { return r.s.Compression() != "" }
 
 // deviate is the Reader's judge.
-func (r *Reader) deviate(f *fault) error {
-	if !r.opts.Lenient {
+func (r *Reader) deviate(f *fault) error { return r.opts.deviate(f, r.at) }
+
+// deviate lets a deviation pass, and reports it, if o is lenient.
+func (o Options) deviate(f *fault, at Position) error {
+	if !o.Lenient {
 		return f
 	}
-	if r.opts.OnDeviation != nil {
-		r.opts.OnDeviation(&Error{Ordinal: r.at.Ordinal, Offset: r.at.Offset, Err: f, Deviation: f.deviation})
+	if o.OnDeviation != nil {
+		o.OnDeviation(&Error{Ordinal: at.Ordinal, Offset: at.Offset, Skip: at.Skip, Err: f, Deviation: f.deviation})
 	}
 	return nil
 }
@@ -82,7 +85,7 @@ func (r *Reader) readFields(deviate judge) (rec *Record, size int64, err error) 
 		if r.at.Ordinal == 0 && r.at.Offset <= r.s.Padding {
 			return nil, 0, notWARC(b)
 		}
-		return nil, 0, syntaxf("found %s where a record should start", quote(b[:min(len(b), 24)]))
+		return nil, 0, noRecord(b)
 	}
 	head, err := r.peekHeader(deviate)
 	r.head = append(r.head[:0], head...)
@@ -201,7 +204,8 @@ func (r *Reader) readLineEnds() (member stream.Member, next []byte, err error) {
 // judgeTrailer decides on line ends that are not CRLF CRLF. They are harmless
 // if the next record or the end of the member comes right after them.
 func (r *Reader) judgeTrailer() error {
-	odd := deviationf(OddTrailer, "block is followed by %s, not CRLF CRLF", quote(r.tail))
+	odd := wrongTrailer(r.tail)
+	odd.deviation = OddTrailer
 	if bytes.HasPrefix(r.tail, []byte(trailer)) {
 		return r.deviate(odd)
 	}
@@ -214,7 +218,8 @@ func (r *Reader) judgeTrailer() error {
 		// At the end of the file, a short trailer is a cut one, unless
 		// a checksum or the record before vouches for it.
 		ownMember := r.compressed() && r.at.Skip == 0
-		if !ownMember && (len(r.tail) == 0 || !bytes.Equal(r.history.tail, r.tail)) {
+		asBefore := r.history.sounds > 0 && bytes.Equal(r.history.tail, r.tail)
+		if !ownMember && !asBefore {
 			return io.ErrUnexpectedEOF
 		}
 	}
@@ -224,7 +229,7 @@ func (r *Reader) judgeTrailer() error {
 		return r.deviate(odd)
 	}
 	found := append(bytes.Clone(r.tail), next[:min(len(next), len(trailer))]...)
-	return syntaxf("block is followed by %s, not CRLF CRLF", quote(found[:min(len(found), max(len(trailer), len(r.tail)+1))]))
+	return wrongTrailer(found[:min(len(found), max(len(trailer), len(r.tail)+1))])
 }
 
 // restOfMember looks at what follows a record inside its member. Anything but

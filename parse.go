@@ -2,6 +2,7 @@ package warc
 
 import (
 	"bytes"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,58 @@ type judge func(*fault) error
 func refuse(f *fault) error { return f }
 func tolerate(*fault) error { return nil }
 
+// ParseHeader parses the header that b starts with, as a Reader with these
+// settings would, and returns it with its stored size, blank line included.
+// Content-Length is not judged: it may be missing, repeated or no number.
+// If b ends first, the error matches io.ErrUnexpectedEOF.
+func (o Options) ParseHeader(b []byte) (rec *Record, size int, err error) {
+	deviate := func(f *fault) error { return o.deviate(f, Position{}) }
+	rec, size, err = cutHeader(b, deviate)
+	if err == nil {
+		others := rec.Header.Clone()
+		others.Del(HeaderContentLength)
+		_, err = checkFields(others, deviate)
+	}
+	if err != nil {
+		return nil, 0, locate(err, Position{})
+	}
+	return rec, size, nil
+}
+
+// cutHeader parses the lines that b starts with, up to the first blank one.
+func cutHeader(b []byte, deviate judge) (rec *Record, size int, err error) {
+	if len(b) > 0 && !mayStartRecord(b) {
+		return nil, 0, noRecord(b)
+	}
+	lineEnds := make([]int, 0, 32)
+	for line := range bytes.Lines(b[:min(len(b), maxHeader)]) {
+		text, whole := bytes.CutSuffix(line, []byte("\n"))
+		if !whole {
+			break
+		}
+		text = trimCR(text)
+		if size == 0 {
+			if err := checkVersion(string(text), deviate); err != nil {
+				return nil, 0, err
+			}
+		}
+		size += len(line)
+		lineEnds = append(lineEnds, size)
+		if len(text) == 0 {
+			rec, err = parseHeader(string(b[:size]), lineEnds, deviate)
+			return rec, size, err
+		}
+	}
+	if len(b) >= maxHeader {
+		return nil, 0, errLargeHeader
+	}
+	return nil, 0, io.ErrUnexpectedEOF
+}
+
+func noRecord(found []byte) error {
+	return syntaxf("found %s where a record should start", quote(found[:min(len(found), 24)]))
+}
+
 // parseHeader parses the lines of a header, of which only the last is blank.
 // The fields are slices of text, so a header costs one string.
 func parseHeader(text string, lineEnds []int, deviate judge) (*Record, error) {
@@ -33,7 +86,7 @@ func parseHeader(text string, lineEnds []int, deviate judge) (*Record, error) {
 			oddEnding = ending
 		}
 		if start = end; n == 0 {
-			rec.Version = line
+			rec.Version = strings.ToUpper(line)
 			continue
 		}
 
@@ -90,6 +143,12 @@ func checkVersion(version string, deviate judge) error {
 		return nil
 	case "WARC/0.17", "WARC/0.18":
 		return deviate(deviationf(OldVersion, "version is %s, not 1.0 or 1.1", version))
+	}
+	if upper := strings.ToUpper(version); upper != version && checkVersion(upper, tolerate) == nil {
+		if err := deviate(deviationf(VersionCase, "version %s is not in upper case", version)); err != nil {
+			return err
+		}
+		return checkVersion(upper, deviate)
 	}
 	return syntaxf("version %s is not WARC/1.0 or WARC/1.1", quote(version))
 }
@@ -197,10 +256,10 @@ func trimCR[T string | []byte](line T) T {
 	return line
 }
 
-// mayStartRecord reports whether b starts with the magic, or is a piece of it.
+// mayStartRecord reports whether b starts with the magic, in any case, or is a piece of it.
 func mayStartRecord(b []byte) bool {
 	n := min(len(b), len(magic))
-	return n > 0 && string(b[:n]) == magic[:n]
+	return n > 0 && (string(b[:n]) == magic[:n] || bytes.EqualFold(b[:n], []byte(magic[:n])))
 }
 
 // notWARC says what a file is when it is not a WARC.
@@ -213,8 +272,8 @@ func notWARC(head []byte) error {
 		{"warc/", "a WARC with other bytes before it"},
 	} {
 		if bytes.HasPrefix(start, []byte(kind[0])) {
-			return syntaxf("not a WARC file: it looks like %s", kind[1])
+			return faultf(ErrNotWARC, "not a WARC file: it looks like %s", kind[1])
 		}
 	}
-	return syntaxf("not a WARC file: it starts with %s", quote(head[:min(len(head), 24)]))
+	return faultf(ErrNotWARC, "not a WARC file: it starts with %s", quote(head[:min(len(head), 24)]))
 }

@@ -65,6 +65,7 @@ func (o Options) NewReader(r io.Reader) (*Reader, error) {
 //
 // For a block larger than Options.MaxBlock it returns the header with an
 // error that matches ErrTooLarge; the block can still be read or passed over.
+// A block that only claims that size, in a file that ends sooner, is a cut one.
 func (r *Reader) Next() (*Record, error) {
 	for {
 		rec, err := r.NextHeader()
@@ -72,6 +73,9 @@ func (r *Reader) Next() (*Record, error) {
 			return nil, err
 		}
 		if limit := r.opts.maxBlock(); r.left > limit {
+			if r.confirmSize(limit) != nil {
+				continue // NextHeader returns the error, unless reading goes on
+			}
 			return rec, r.locate(largeBlock(r.left, limit, "NextHeader and Read"))
 		}
 		if rec.Block, err = r.readBlock(); err == nil {
@@ -79,6 +83,27 @@ func (r *Reader) Next() (*Record, error) {
 			return rec, nil
 		}
 	}
+}
+
+// confirmSize looks ahead, and fails the record if the file ends inside a block
+// that claims more than limit bytes. It looks to the block's end where that is
+// free, and otherwise spends no more than a block within the limit would cost.
+func (r *Reader) confirmSize(limit int64) error {
+	const pipeLookAhead = 4 << 20
+	if !r.s.Seekable() {
+		_, err := r.Peek(int(min(limit+1, pipeLookAhead)))
+		return err
+	}
+	distance := r.left
+	if r.compressed() {
+		distance = limit + 1
+	}
+	mark := r.s.Mark()
+	if err := r.s.Skip(distance); err != nil {
+		return r.fail(unexpected(err))
+	}
+	r.s.Rewind(mark)
+	return nil
 }
 
 // NextHeader returns the next record without its block, which can then be read

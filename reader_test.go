@@ -149,6 +149,9 @@ func TestRefusals(t *testing.T) {
 		{"WARC/1.1", "WARC/2.0", "version", ""},
 		{"WARC/1.1", "WARC/0.17", "version", warc.OldVersion},
 		{"WARC/1.1", "WARC/0.18", "version", warc.OldVersion},
+		{"WARC/1.1", "warc/1.1", "upper case", warc.VersionCase},
+		{"WARC/1.1", "Warc/1.0", "upper case", warc.VersionCase},
+		{"WARC/1.1", "warc/2.0", "version", ""},
 		{"resource\r\n", "resource\n", "not CRLF", warc.LineEnding},
 		{"resource\r\n", "resource\r\r\n", "not CRLF", warc.LineEnding},
 		{"5\r\n\r\n", "5\r\n\n", "not CRLF", warc.LineEnding},
@@ -272,10 +275,14 @@ func allocated(f func()) uint64 {
 }
 
 func TestLimits(t *testing.T) {
-	for length, want := range map[string]error{"900000000": io.ErrUnexpectedEOF, "9223372036854775807": warc.ErrTooLarge} {
+	for _, length := range []string{"900000000", "2000000000", "9223372036854775807"} {
 		archive := Record("resource", "tiny", "Content-Length: "+length)
-		if n := allocated(func() { Equal(t, length, errors.Is(strict(archive).err, want), true) }); n > 1<<20 {
-			t.Errorf("a claim of %s bytes cost %d", length, n)
+		for _, src := range []io.Reader{strings.NewReader(archive), strings.NewReader(Gzip(archive)), pipe(archive)} {
+			var err error
+			cost := allocated(func() { err = read(warc.Options{}, src).err })
+			if !errors.Is(err, io.ErrUnexpectedEOF) || cost > 4<<20 {
+				t.Errorf("a claim of %s bytes in a %T: %v after allocating %d; want unexpected EOF", length, src, err, cost)
+			}
 		}
 		_, err := warc.Open(strings.NewReader(archive), int64(len(archive)))
 		Equal(t, "Open", errors.Is(err, io.ErrUnexpectedEOF), true)
@@ -283,10 +290,85 @@ func TestLimits(t *testing.T) {
 	Equal(t, "long header", errors.Is(strict(Record("resource", "", "X: "+strings.Repeat("x", 1<<20))).err, warc.ErrTooLarge), true)
 	Equal(t, "many fields", len(strict(Record("resource", "", strings.Repeat("X: y\r\n", 99_999)+"X: y")).records[0].Header.Values("x")), 100_000)
 
-	r := Must(warc.Options{MaxBlock: 3}.NewReader(strings.NewReader(Record("resource", "four"))))
-	_, err := r.Next()
-	Equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "NextHeader"), true)
-	Equal(t, "streamed instead", string(Must(io.ReadAll(r))), "four")
+	large := strings.Repeat("large", 1<<20)
+	two := []string{Record("resource", large), Record("resource", "ok")}
+	for _, archive := range []string{two[0] + two[1], Gzip(two...), Gzip(two[0] + two[1])} {
+		want := strict(archive).at[0]
+		for _, src := range []io.Reader{strings.NewReader(archive), pipe(archive)} {
+			r := Must(warc.Options{MaxBlock: 3 << 20}.NewReader(src))
+			_, err := r.Next()
+			Equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "NextHeader"), true)
+			Equal(t, "streamed instead", string(Must(io.ReadAll(r))) == large, true)
+			Equal(t, "its position", r.Position(), want)
+			Equal(t, "the next block", string(Must(r.Next()).Block), "ok")
+		}
+	}
+}
+
+func TestNoRecordHasATrailer(t *testing.T) {
+	archive := ""
+	for _, block := range []string{"a", "", "c"} {
+		archive += strings.TrimSuffix(Record("resource", block), "\r\n\r\n")
+	}
+	for _, stored := range []string{archive, Gzip(archive)} {
+		got := lenient(stored)
+		Equal(t, "error", got.err, nil)
+		Equal(t, "blocks", got.blocks(), []string{"a", "", "c"})
+	}
+}
+
+func TestLowerCaseVersionAfterDamage(t *testing.T) {
+	lower := "warc" + Record("resource", "b")[4:]
+	for _, archive := range []string{Record("resource", "a") + "junk/" + lower, Gzip(Record("resource", "a"), "junk", lower)} {
+		got := read(warc.Options{Lenient: true, OnDamage: func(*warc.Error) {}}, strings.NewReader(archive))
+		Equal(t, "blocks", got.blocks(), []string{"a", "b"})
+		Equal(t, "version", got.records[1].Version, warc.Version11)
+	}
+}
+
+func TestParseHeader(t *testing.T) {
+	head := strings.TrimSuffix(Record("resource", "", "Content-Length: many"), "\r\n\r\n")
+	rec, size, err := warc.Options{}.ParseHeader([]byte(head + "block"))
+	if err != nil || size != len(head) || rec.Type() != warc.TypeResource {
+		t.Fatalf("got %v, %d bytes, %v; want a resource of %d", rec, size, err, len(head))
+	}
+	for _, tc := range []struct {
+		name, text string
+		want       error
+	}{
+		{"cut", head[:len(head)-1], io.ErrUnexpectedEOF},
+		{"no record", "<html>", warc.ErrSyntax},
+		{"deviation", "warc" + head[4:], warc.ErrSyntax},
+		{"no date", strings.Replace(head, "WARC-Date", "X", 1), warc.ErrSyntax},
+		{"too large", head[:20] + strings.Repeat("x", 1<<20), warc.ErrTooLarge},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if _, _, err := (warc.Options{}).ParseHeader([]byte(tc.text)); !errors.Is(err, tc.want) {
+				t.Errorf("got %v, want %v", err, tc.want)
+			}
+		})
+	}
+}
+
+func TestTypedErrors(t *testing.T) {
+	good := Record("resource", "block")
+	for _, tc := range []struct {
+		name, archive, reason string
+		want                  error
+	}{
+		{"HTML", "<html>", "not a WARC file: it looks like an HTML page", warc.ErrNotWARC},
+		{"short length", Record("resource", "block", "Content-Length: 1"), `block is followed by "lock", not CRLF CRLF`, warc.ErrTrailer},
+		{"deviation", good[:len(good)-2] + good, `block is followed by "\r\n", not CRLF CRLF`, warc.ErrTrailer},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			err := strict(tc.archive).err
+			e, ok := errors.AsType[*warc.Error](err)
+			if !ok || !errors.Is(err, tc.want) || !errors.Is(err, warc.ErrSyntax) {
+				t.Fatalf("got %v, want an Error that matches %v and ErrSyntax", err, tc.want)
+			}
+			Equal(t, "Reason", e.Reason(), tc.reason)
+		})
+	}
 }
 
 func TestStreaming(t *testing.T) {

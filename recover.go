@@ -37,10 +37,7 @@ func (h *history) sound(at Position, tail []byte) {
 }
 
 func (r *Reader) locate(err error) *Error {
-	e := &Error{Ordinal: r.at.Ordinal, Offset: r.at.Offset, Skip: r.at.Skip, Err: err}
-	if f, ok := err.(*fault); ok && f.deviation != "" {
-		e.Deviation, e.refused = f.deviation, true
-	}
+	e := locate(err, r.at)
 	if errors.Is(err, ErrCorrupt) && r.s.Member().Offset == r.at.Offset {
 		e.Suspect = r.at.Ordinal - r.history.first
 	}
@@ -132,7 +129,23 @@ func (r *Reader) resyncAfter(err error, e *Error) error {
 	return r.s.Resync(startsRecord)
 }
 
-func startsRecord(b []byte) bool { return bytes.HasPrefix(b, []byte(magic)) }
+func startsRecord(b []byte) bool { return len(b) >= len(magic) && mayStartRecord(b) }
+
+// indexMagic returns where the magic first is in b, in any case, or -1.
+func indexMagic(b []byte) int {
+	const slash = len(magic) - 1
+	for start := 0; start+slash < len(b); start++ {
+		i := bytes.IndexByte(b[start+slash:], '/')
+		if i < 0 {
+			break
+		}
+		start += i
+		if b[start]|0x20 == 'w' && startsRecord(b[start:]) {
+			return start
+		}
+	}
+	return -1
+}
 
 // scan searches the decoded bytes for a header that parses and frames a record.
 func (r *Reader) scan() error {
@@ -141,7 +154,7 @@ func (r *Reader) scan() error {
 			return err
 		}
 		b, _ := r.s.Peek(len(magic))
-		n := bytes.Index(b, []byte(magic))
+		n := indexMagic(b)
 		if n < 0 {
 			n = max(len(b)-len(magic), 0) + 1
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-filesystems/warc/internal/uri"
 )
@@ -33,20 +34,13 @@ func parseLine(text string) (l line, ok bool) {
 	}
 	l = line{text: text, length: int64(length)}
 	fields := strings.Split(rest[:i], " ")
-	at := -1
-	for i := len(fields) - 2; i >= 1 && at < 0; i-- {
-		switch a, b := fields[i], fields[i+1]; {
-		case isDate(b) && (isIP(a) || len(fields) == 4 && i == 1 && len(b) == 14):
-			at, l.ip, l.date = i, a, b
-		case isDate(a) && (b == "None" || len(b) > 1 && isIP(b)):
-			at, l.ip, l.date = i, b, a
-		}
-		if len(fields) == 9 && at > 1 && isIP(fields[1]) && isDate(fields[2]) && isNumber(fields[7]) {
-			at = -1 // a version 2 offset, taken for a date
-		}
-	}
+	at, swapped := findDate(fields)
 	if at < 0 {
 		return line{}, false
+	}
+	l.ip, l.date = fields[at], fields[at+1]
+	if swapped {
+		l.ip, l.date = l.date, l.ip
 	}
 	after := fields[at+2:]
 	if n := len(after); n >= 6 && isNumber(after[n-2]) {
@@ -56,22 +50,58 @@ func parseLine(text string) (l line, ok bool) {
 	return l, l.url != ""
 }
 
+// findDate returns where the pair of IP address and date starts in fields, or -1.
+// A URL may hold spaces and anything between them, so the last such pair counts.
+func findDate(fields []string) (at int, swapped bool) {
+	// In version 2, an offset after a location of "-" could be taken for a date.
+	if len(fields) == 9 && isIP(fields[1]) && isDate(fields[2]) && isNumber(fields[7]) {
+		return 1, false
+	}
+	for i := len(fields) - 2; i >= 1; i-- {
+		a, b := fields[i], fields[i+1]
+		plainLine := len(fields) == 4 && i == 1 && len(b) == 14 // then the address may be anything
+		switch {
+		case isDate(b) && (plainLine || isIP(a)):
+			return i, false
+		case isDate(a) && len(b) > 1 && isIP(b):
+			return i, true
+		}
+	}
+	// A date that is no number is believed only if the address and the URL are beyond doubt.
+	for i := len(fields) - 2; i >= 1; i-- {
+		if isOddDate(fields[i+1]) && isAddress(fields[i]) && uri.Split(fields[0]).Scheme != "" {
+			return i, false
+		}
+	}
+	return -1, false
+}
+
+// isOddDate reports whether s is letters and digits, about as many as a date has.
+func isOddDate(s string) bool {
+	isOther := func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return len(s) >= 8 && len(s) <= 40 && !strings.ContainsFunc(s, isOther)
+}
+
 func isNumber(s string) bool { return s != "" && uri.IsDigits(s) }
 func isDate(s string) bool   { return len(s) >= 10 && len(s) <= 18 && isNumber(s) }
 
-func isIP(s string) bool {
-	if s == "None" || s == "0" || s == "-" {
-		return true
-	}
+func isIP(s string) bool { return s == "None" || s == "0" || s == "-" || isAddress(s) }
+
+func isAddress(s string) bool {
 	_, err := netip.ParseAddr(s)
 	return err == nil
 }
 
 func (l line) isFiledesc() bool { return strings.HasPrefix(l.url, "filedesc:") }
 
-// time returns the date, padded or cut to 14 digits. A day or month of 00 becomes 01.
+// time returns the digits with which the date starts, padded or cut to 14.
+// A day or month of 00 becomes 01.
 func (l line) time() (time.Time, bool) {
-	digits := []byte((l.date + "0000")[:14])
+	known := len(l.date) - len(strings.TrimLeft(l.date, "0123456789"))
+	if known < len("20060102") {
+		return time.Time{}, false
+	}
+	digits := []byte((l.date[:known] + "000000")[:14])
 	for _, i := range []int{4, 6} {
 		if string(digits[i:i+2]) == "00" {
 			digits[i+1] = '1'

@@ -53,6 +53,7 @@ func TestEveryRule(t *testing.T) {
 		"compression":             {Gzip(good)[:len(Gzip(good))-8] + "12345678"},
 		"record-per-member":       {Gzip(good + Resource("http://b/", "")), Gzip(good[:9], good[9:])},
 		"old-version":             {strings.Replace(good, "1.1", "0.18", 1)},
+		"version-case":            {"warc" + good[4:]},
 		"trailer":                 {good + "\r\n"},
 		"padding":                 {good + "\x00"},
 		"line-ending":             {strings.Replace(good, "\r\n", "\n", 1)},

@@ -49,6 +49,7 @@ var (
 	// These have the names of the deviations that they report.
 	deviations = []*Rule{
 		rule(warc.OldVersion, Warning, "4", "the version is 0.17 or 0.18"),
+		rule(warc.VersionCase, Error, "4", "the version is not in upper case"),
 		rule(warc.OddTrailer, Warning, "4", "too few or too many line ends follow a block"),
 		rule(warc.Padding, Warning, "4", "NULs or blank lines stand between records"),
 		rule(warc.LineEnding, Error, "4", "a header line does not end in CRLF"),

@@ -2,9 +2,23 @@ package stream
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 )
+
+// ErrTooLarge is warc.ErrTooLarge. It is declared here because a codec's error
+// that matches it is a limit, not ErrCorrupt.
+var ErrTooLarge = errors.New("warc: too large")
+
+// checksumFlag is the bit of a frame's descriptor that announces a checksum, and also that checksum's size.
+const checksumFlag = 4
+
+// lacksChecksum reports whether a zstd frame that has no checksum starts at offset.
+func (in *input) lacksChecksum(offset int64) bool {
+	b, _ := in.peek(offset, len(zstdMagic)+1) // an error comes again when the frame is decoded
+	return len(b) > len(zstdMagic) && string(b[:len(zstdMagic)]) == zstdMagic && b[len(zstdMagic)]&checksumFlag == 0
+}
 
 // A zstdFrame reads the stored bytes of one frame.
 type zstdFrame struct {
@@ -68,6 +82,6 @@ func (f *zstdFrame) measure() error {
 	if flags&(1<<5) != 0 { // a single segment
 		windowSize, contentSize = 0, max(contentSize, 1)
 	}
-	f.left, f.checksum = 5+windowSize+[4]int64{0, 1, 2, 4}[flags&3]+contentSize, int64(flags&4)
+	f.left, f.checksum = 5+windowSize+[4]int64{0, 1, 2, 4}[flags&3]+contentSize, int64(flags&checksumFlag)
 	return nil
 }
