@@ -1,4 +1,8 @@
 // Package remote reads a file on an HTTP server through range requests.
+//
+// A [File] is an io.ReaderAt, and a [Section] streams a part of one. Both
+// resume after a broken connection, wait while the server is busy, and fail if
+// the file changes. Offsets are always those of the file as it is stored.
 package remote
 
 import (
@@ -10,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,14 +23,32 @@ var (
 	ErrNoRanges = errors.New("the server ignores Range requests")
 	// ErrChanged means that the file is not the one that earlier requests saw.
 	ErrChanged = errors.New("the file changed on the server while it was being read")
+	// ErrConnection means that the connection broke or fell silent, and did so
+	// again on each attempt. It says nothing about the file.
+	ErrConnection = errors.New("the connection broke")
 )
 
 // Options holds a File's settings. The zero value is the default.
 type Options struct {
-	Client   *http.Client  // nil means http.DefaultClient
-	Timeout  time.Duration // for an answer, and for each piece of it; 0 means 30 s
-	Attempts int           // in a row without progress; 0 means 6
-	Backoff  time.Duration // before the second attempt, then doubled; 0 means 500 ms
+	// Client makes the requests; nil means http.DefaultClient. Its Transport may sign them.
+	// An error from it that matches fs.ErrPermission, fs.ErrNotExist or fs.ErrInvalid is final.
+	Client *http.Client
+	// Timeout is the longest wait for an answer, and for each piece of it; 0 means 30 s.
+	Timeout time.Duration
+
+	// Attempts is how many requests in a row may fail without bringing a byte.
+	// If it is 0, that depends on the failure: 13, over four to six minutes, for
+	// 429, 503 and the 403 of one of Hosts; 3 for a server that cannot be reached;
+	// and 5 for a broken connection, a time-out or another 5xx.
+	Attempts int
+	// Backoff is the pause before the second attempt; 0 means 1 s. It doubles up to
+	// 30 s, with up to half as much again at random. A longer Retry-After is
+	// obeyed, up to 5 minutes.
+	Backoff time.Duration
+	// OnWait, if set, is told of each pause. Several goroutines may call it at once.
+	OnWait func(Wait)
+	// Hosts holds those that have served a file; nil means one set for the whole program.
+	Hosts *Hosts
 }
 
 // A File is an [io.ReaderAt] for a URL. It is safe for concurrent use.
@@ -33,6 +56,8 @@ type File struct {
 	ctx  context.Context
 	url  string
 	opts Options
+
+	storedGzip atomic.Bool // the server gives the stored bytes only to a client that accepts gzip
 
 	mu       sync.Mutex
 	size     int64  // -1 until known
@@ -46,8 +71,10 @@ func Open(ctx context.Context, rawURL string) *File { return Options{}.Open(ctx,
 
 // Open is like the function [Open], with these settings.
 func (o Options) Open(ctx context.Context, rawURL string) *File {
-	o.Client, o.Attempts = cmp.Or(o.Client, http.DefaultClient), cmp.Or(o.Attempts, 6)
-	o.Timeout, o.Backoff = cmp.Or(o.Timeout, 30*time.Second), cmp.Or(o.Backoff, 500*time.Millisecond)
+	o.Client = withoutReferer(cmp.Or(o.Client, http.DefaultClient))
+	o.Timeout = cmp.Or(o.Timeout, 30*time.Second)
+	o.Backoff = cmp.Or(o.Backoff, time.Second)
+	o.Hosts = cmp.Or(o.Hosts, &defaultHosts)
 	return &File{ctx: ctx, url: rawURL, opts: o, size: -1}
 }
 
@@ -111,7 +138,7 @@ func (f *File) takeIdle(offset int64) *Section {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i, s := range f.idle {
-		if gap := offset - s.at; gap == 0 || gap > 0 && offset < s.upTo && (gap <= maxGap || f.noRanges) {
+		if offset == s.at || s.leadsTo(offset, f.noRanges) {
 			f.idle = slices.Delete(f.idle, i, i+1)
 			return s
 		}

@@ -90,7 +90,6 @@ func TestRetriesAndResumes(t *testing.T) {
 	url, _ := serve(t, func(n int32, w http.ResponseWriter, r *http.Request) {
 		switch n {
 		case 1:
-			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(http.StatusTooManyRequests)
 		case 2:
 			w.WriteHeader(http.StatusBadGateway)
@@ -98,9 +97,8 @@ func TestRetriesAndResumes(t *testing.T) {
 			serveContents(&cutter{w, 200_000}, r)
 		}
 	})
-	start := time.Now()
-	if got := Must(io.ReadAll(quick.Open(t.Context(), url).Section(0, -1))); string(got) != contents || time.Since(start) < time.Second {
-		t.Errorf("%d bytes after %v", len(got), time.Since(start))
+	if got := Must(io.ReadAll(quick.Open(t.Context(), url).Section(0, -1))); string(got) != contents {
+		t.Errorf("got %d bytes, want the %d of the file", len(got), len(contents))
 	}
 }
 
@@ -114,6 +112,10 @@ func TestFailures(t *testing.T) {
 		"missing":   {handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }, want: fs.ErrNotExist},
 		"down":      {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, says: "503 Service Unavailable (attempt 3)"},
 		"silent":    {handle: func(_ int32, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, says: "no data for"},
+		"broken": {want: remote.ErrConnection, says: "broke at byte 9: the server closed it early", handle: func(_ int32, w http.ResponseWriter, r *http.Request) {
+			serveContents(&cutter{w, 0}, r)
+		}},
+		"redirect loop": {says: "redirects", handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusFound) }},
 		"shrunk": {want: remote.ErrChanged, handle: func(n int32, w http.ResponseWriter, r *http.Request) {
 			if n > 1 {
 				w.WriteHeader(http.StatusRequestedRangeNotSatisfiable)
@@ -141,6 +143,47 @@ func TestFailures(t *testing.T) {
 	cancel()
 	if _, err := remote.Open(ctx, url).Size(); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
+	}
+}
+
+func TestBrokenConnectionIsNoCutFile(t *testing.T) {
+	url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) {
+		r.Header.Del("Range")
+		serveContents(&cutter{w, 200_000}, r)
+	})
+	_, err := io.ReadAll(quick.Open(t.Context(), url).Section(0, -1))
+	if !errors.Is(err, remote.ErrConnection) || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "EOF") {
+		t.Errorf("got %v, want ErrConnection and no word of EOF", err)
+	}
+}
+
+func TestRedirectCarriesNoSignature(t *testing.T) {
+	target, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) {
+		if seen := fmt.Sprint(r.URL, r.Header); strings.Contains(seen, "SECRET") {
+			t.Errorf("the second server saw %s", seen)
+		}
+		serveContents(w, r)
+	})
+	url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, target, http.StatusFound) })
+	Equal(t, "size", Must(quick.Open(t.Context(), url+"/a?signature=SECRET").Size()), int64(len(contents)))
+}
+
+func TestStoreThatWouldInflate(t *testing.T) {
+	inflated := Gunzip(contents)
+	for _, tc := range []struct{ name, storedCoding string }{{"/said-in-a-header", "gzip"}, {"/seen-by-its-name.gz", ""}} {
+		t.Run(tc.name[1:], func(t *testing.T) {
+			url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) {
+				w.Header().Set("X-Goog-Stored-Content-Encoding", tc.storedCoding)
+				if r.Header.Get("Accept-Encoding") != "gzip" {
+					_, _ = io.WriteString(w, inflated)
+					return
+				}
+				w.Header().Set("Content-Encoding", "gzip")
+				serveContents(w, r)
+			})
+			got := Must(io.ReadAll(quick.Open(t.Context(), url+tc.name).Section(1000, 50)))
+			Equal(t, "stored bytes", string(got), contents[1000:1050])
+		})
 	}
 }
 

@@ -1,169 +1,156 @@
 package remote
 
 import (
+	"bufio"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
-	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
 )
 
-const maxRetryAfter = 5 * time.Minute
+var errRedirects = errors.New("more than 10 redirects")
 
-// A temporary error is worth another attempt.
-type temporary struct {
-	text  string
-	after time.Duration
-}
-
-func (t *temporary) Error() string { return t.text }
-
-// tryRead reads once, from the response in progress if that leads to s.offset.
-func (s *Section) tryRead(p []byte) (int, error) {
-	size, noRanges := s.file.known()
-	if s.offset >= s.end || size >= 0 && s.offset >= size {
-		return 0, io.EOF
-	}
-	if gap := s.offset - s.at; s.body == nil || gap < 0 || gap > maxGap && !noRanges || s.offset >= s.upTo {
-		if err := s.request(); err != nil {
-			return 0, err
+// withoutReferer returns a copy of c that does not tell the target of a
+// redirect where it came from, because a query may hold a signature.
+func withoutReferer(c *http.Client) *http.Client {
+	quiet := *c
+	quiet.CheckRedirect = func(req *http.Request, via []*http.Request) error {
+		req.Header.Del("Referer")
+		if c.CheckRedirect != nil {
+			return c.CheckRedirect(req, via)
 		}
-	}
-	for s.at < s.offset && len(p) > 0 {
-		if _, err := s.receive(p[:min(int64(len(p)), s.offset-s.at)]); err != nil {
-			return 0, err
+		if len(via) > 10 {
+			return errRedirects
 		}
+		return nil
 	}
-	n, err := s.receive(p[:min(int64(len(p)), s.end-s.offset)])
-	s.offset += int64(n)
-	return n, err
+	return &quiet
 }
 
-func (s *Section) receive(p []byte) (int, error) {
-	s.timer.Reset(s.file.opts.Timeout)
-	n, err := s.body.Read(p)
-	s.timer.Stop() // a slow caller is no time-out
-	s.at += int64(n)
-	switch {
-	case err == nil || n > 0 && err == io.EOF:
-		return n, nil
-	case err == io.EOF && s.upTo == math.MaxInt64:
-		return 0, io.EOF
-	}
-	return n, s.broken(err)
-}
-
-// broken sorts the errors of the network into those that may pass and those that will not.
-func (s *Section) broken(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err // without the URL, which may hold credentials
-	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if dns, ok := errors.AsType[*net.DNSError](err); untrusted || ok && dns.IsNotFound {
-		return err
-	}
-	return &temporary{text: cmp.Or(context.Cause(s.ctx), err).Error()}
-}
-
-func (s *Section) drop() {
-	if s.body != nil {
-		_ = s.body.Close()
-		s.body = nil
-	}
-	if s.cancel != nil {
-		s.timer.Stop()
-		s.cancel(nil)
-	}
-}
-
+// request starts a response at s.offset.
 func (s *Section) request() error {
 	s.drop()
+	s.at = s.offset
 	ctx, cancel := context.WithCancelCause(s.file.ctx)
 	timeout := s.file.opts.Timeout
-	s.ctx, s.cancel, s.timer = ctx, cancel, time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no data for %v", timeout)) })
+	s.ctx, s.cancel = ctx, cancel
+	s.timer = time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no data for %v", timeout)) })
+
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.file.url, nil)
 	if err != nil {
 		return errors.New("malformed URL")
 	}
-	last := ""
-	if s.ask > 0 {
-		last, s.ask = strconv.FormatInt(s.offset+s.ask-1, 10), 0
-	} else if s.end < math.MaxInt64 {
-		last = strconv.FormatInt(s.end-1, 10)
+	coding := "identity" // offsets are those of the stored file
+	if s.file.storedGzip.Load() {
+		coding = "gzip"
 	}
-	req.Header.Set("Range", fmt.Sprintf("bytes=%d-%s", s.offset, last))
-	req.Header.Set("Accept-Encoding", "identity") // offsets are those of the stored file
+	req.Header.Set("Range", s.wanted())
+	req.Header.Set("Accept-Encoding", coding)
 	req.Header.Set("User-Agent", "go-filesystems/warc")
 	resp, err := s.file.opts.Client.Do(req) //nolint:bodyclose // drop closes it
 	if err != nil {
-		return s.broken(err)
+		return s.networkError(err)
 	}
 	s.body = resp.Body
-	return s.accept(resp)
+	if coding != "gzip" && s.wasInflated(req, resp) {
+		s.file.storedGzip.Store(true)
+		return s.request()
+	}
+	if err := s.accept(resp, cmp.Or(resp.Request, req).URL.Host); err != nil {
+		return err
+	}
+	s.ask, s.broke = 0, nil
+	return nil
+}
+
+// wanted returns the value of Range.
+func (s *Section) wanted() string {
+	switch {
+	case s.ask > 0:
+		return fmt.Sprintf("bytes=%d-%d", s.offset, s.offset+s.ask-1)
+	case s.end < math.MaxInt64:
+		return fmt.Sprintf("bytes=%d-%d", s.offset, s.end-1)
+	}
+	return fmt.Sprintf("bytes=%d-", s.offset)
+}
+
+// wasInflated reports whether a store has removed the gzip of an object marked
+// Content-Encoding: gzip, as some do for a client that does not accept it.
+// Accepting it from the start is no cure: web servers would then compress on the fly.
+func (s *Section) wasInflated(req *http.Request, resp *http.Response) bool {
+	if resp.StatusCode/100 != 2 || resp.Header.Get("Content-Encoding") == "gzip" {
+		return false
+	}
+	if resp.Header.Get("X-Goog-Stored-Content-Encoding") == "gzip" {
+		return true
+	}
+	if resp.StatusCode != http.StatusOK || !strings.HasSuffix(req.URL.Path, ".gz") {
+		return false
+	}
+	ahead := bufio.NewReader(resp.Body)
+	s.body = struct {
+		io.Reader
+		io.Closer
+	}{ahead, resp.Body}
+	magic, err := ahead.Peek(2) // an error comes again with the first read
+	return err == nil && string(magic) != "\x1f\x8b"
 }
 
 // accept checks that resp is the range that was asked for, of the same file as before.
-func (s *Section) accept(resp *http.Response) error {
-	code := resp.StatusCode
-	status := fmt.Sprint(code, " ", http.StatusText(code))
+func (s *Section) accept(resp *http.Response, host string) error {
 	span, total, _ := strings.Cut(resp.Header.Get("Content-Range"), "/")
 	size, err := strconv.ParseInt(total, 10, 64)
 	if err != nil {
 		size = -1
 	}
-	switch {
-	case code == http.StatusPartialContent:
+	switch resp.StatusCode {
+	case http.StatusPartialContent:
 		var first, last int64
-		if _, err := fmt.Sscanf(span, "bytes %d-%d", &first, &last); err != nil || first != s.offset || last < first {
+		_, err := fmt.Sscanf(span, "bytes %d-%d", &first, &last)
+		if err != nil || first != s.offset || last < first {
 			return fmt.Errorf("asked for bytes from %d, and got %q", s.offset, span)
 		}
 		s.at, s.upTo = first, last+1
-	case code == http.StatusRequestedRangeNotSatisfiable:
+	case http.StatusOK:
+		if s.offset > 0 && s.broke != nil {
+			return fmt.Errorf("%w; it cannot be resumed, because %w", s.broke, ErrNoRanges)
+		}
+		if s.offset > 0 && resp.ContentLength != 0 {
+			return ErrNoRanges
+		}
+		size = resp.ContentLength
+		s.at, s.upTo = 0, size
+		if size <= 0 {
+			s.upTo = math.MaxInt64
+		}
+	case http.StatusRequestedRangeNotSatisfiable:
 		if known, _ := s.file.known(); s.offset < max(size, known) {
 			return ErrChanged
 		}
 		return cmp.Or(s.file.identify(size, "", false), io.EOF)
-	case code == http.StatusOK && s.offset > 0 && resp.ContentLength != 0:
-		return ErrNoRanges
-	case code == http.StatusOK:
-		if size, s.at, s.upTo = resp.ContentLength, 0, resp.ContentLength; size <= 0 {
-			s.upTo = math.MaxInt64
-		}
-	case code == http.StatusNotFound || code == http.StatusGone:
-		return fmt.Errorf("%s: %w", status, fs.ErrNotExist)
-	case code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || code >= 500:
-		return &temporary{status, retryAfter(resp.Header.Get("Retry-After"))}
 	default:
-		return errors.New(status)
+		return s.file.refusal(resp, host)
 	}
-	return s.file.identify(size, cmp.Or(resp.Header.Get("ETag"), resp.Header.Get("Last-Modified")), code == http.StatusOK)
+	s.file.opts.Hosts.add(host)
+	version := cmp.Or(resp.Header.Get("ETag"), resp.Header.Get("Last-Modified"))
+	return s.file.identify(size, version, resp.StatusCode == http.StatusOK)
 }
 
+// identify notes what a response tells of the file, unless an earlier one told otherwise.
 func (f *File) identify(size int64, version string, noRanges bool) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if size >= 0 && f.size >= 0 && size != f.size || version != "" && f.version != "" && version != f.version {
+	otherSize := size >= 0 && f.size >= 0 && size != f.size
+	otherVersion := version != "" && f.version != "" && version != f.version
+	if otherSize || otherVersion {
 		return ErrChanged
 	}
 	f.size, f.version, f.noRanges = max(f.size, size), cmp.Or(f.version, version), noRanges
 	return nil
-}
-
-func retryAfter(value string) time.Duration {
-	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if t, err := http.ParseTime(value); err == nil {
-		return time.Until(t)
-	}
-	return 0
 }

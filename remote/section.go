@@ -22,6 +22,7 @@ type Section struct {
 	timer    *time.Timer
 	cancel   context.CancelCauseFunc
 	ctx      context.Context
+	broke    error // why the last response ended early, until the next has begun
 }
 
 // Section returns a reader of length bytes at offset, or of the rest if length is negative.
@@ -58,9 +59,9 @@ func (s *Section) Seek(offset int64, whence int) (int64, error) {
 	return offset, nil
 }
 
+// Read resumes and retries as Options describes. Its error names the URL, without credentials.
 func (s *Section) Read(p []byte) (int, error) {
-	opts := s.file.opts
-	for attempt, wait := 1, opts.Backoff; ; attempt, wait = attempt+1, 2*wait {
+	for attempt := 1; ; attempt++ {
 		n, err := s.tryRead(p)
 		if err == nil || err == io.EOF {
 			return n, err
@@ -69,19 +70,62 @@ func (s *Section) Read(p []byte) (int, error) {
 		if n > 0 {
 			return n, nil // the next call resumes
 		}
-		retry, ok := errors.AsType[*temporary](err)
-		if ok && attempt < opts.Attempts && retry.after <= maxRetryAfter {
-			select {
-			case <-time.After(max(wait, retry.after)):
-				continue
-			case <-s.file.ctx.Done():
-			}
+		if err := s.file.wait(err, attempt); err != nil {
+			return 0, fmt.Errorf("GET %s: %w", Redact(s.file.url), cmp.Or(s.file.ctx.Err(), err))
 		}
-		if ok {
-			// As text, or a broken connection would pass for an archive that is cut short.
-			err = fmt.Errorf("%s (attempt %d)", retry.text, attempt)
+	}
+}
+
+// tryRead reads once, from the response in progress if that leads to s.offset.
+func (s *Section) tryRead(p []byte) (int, error) {
+	size, noRanges := s.file.known()
+	if s.offset >= s.end || size >= 0 && s.offset >= size {
+		return 0, io.EOF
+	}
+	if s.body == nil || !s.leadsTo(s.offset, noRanges) {
+		if err := s.request(); err != nil {
+			return 0, err
 		}
-		return 0, fmt.Errorf("GET %s: %w", Redact(s.file.url), cmp.Or(s.file.ctx.Err(), err))
+	}
+	for s.at < s.offset && len(p) > 0 {
+		if _, err := s.receive(p[:min(int64(len(p)), s.offset-s.at)]); err != nil {
+			return 0, err
+		}
+	}
+	n, err := s.receive(p[:min(int64(len(p)), s.end-s.offset)])
+	s.offset += int64(n)
+	return n, err
+}
+
+// leadsTo reports whether the response in progress is the best way to offset.
+func (s *Section) leadsTo(offset int64, noRanges bool) bool {
+	gap := offset - s.at
+	return gap >= 0 && offset < s.upTo && (gap <= maxGap || noRanges)
+}
+
+func (s *Section) receive(p []byte) (int, error) {
+	s.timer.Reset(s.file.opts.Timeout)
+	n, err := s.body.Read(p)
+	s.timer.Stop() // a slow caller is no time-out
+	s.at += int64(n)
+	if err == nil || n > 0 && err == io.EOF {
+		return n, nil
+	}
+	if size, _ := s.file.known(); err == io.EOF && s.upTo == math.MaxInt64 && s.at >= size {
+		return 0, io.EOF // the end of a response that had no length
+	}
+	return n, s.networkError(err)
+}
+
+// drop ends the response in progress.
+func (s *Section) drop() {
+	if s.body != nil {
+		_ = s.body.Close()
+		s.body = nil
+	}
+	if s.cancel != nil {
+		s.timer.Stop()
+		s.cancel(nil)
 	}
 }
 
