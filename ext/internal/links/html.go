@@ -98,6 +98,9 @@ func skipToMarkup(input *parse.Input, doc []byte) bool {
 		if c := doc[i]; !isLetter(c) && c != '!' && c != '?' {
 			continue
 		}
+		if hasPrefixFold(doc[i:], "!-->") || hasPrefixFold(doc[i:], "!--->") {
+			continue // The lexer would not see that this comment has ended.
+		}
 		// The lexer would return any of these elements as one token. Under another name it reads what is inside.
 		if hasPrefixFold(doc[i:], "svg") || hasPrefixFold(doc[i:], "math") || hasPrefixFold(doc[i:], "xml") {
 			doc[i] = 'z'

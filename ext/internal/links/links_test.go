@@ -28,6 +28,7 @@ var positionTests = []struct {
 }{
 	{"top", HTML, `<!doctype html><!-- <a href=x> --><HTML><Head>T[]<title><a href=x></title>`},
 	{"no tags", HTML, `a < b T[]`},
+	{"empty comment", HTML, `<!-->T[]<img src=A[]a>`},
 	{"quotes", HTML, `T[]<A HREF=R[http://a]/x><img src = ' A[//b:1]?y'><a href="R[]z"><a href=#top><a href>`},
 	{"entities", HTML, `T[]<a href="R[https&#58;&#x2F;&sol;a]/?b&amp;c">`},
 	{"parents", HTML, `T[]<a href="R[../../]x/../y">`},
