@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"sync"
 
+	"github.com/go-filesystems/warc/internal/buffer"
 	"github.com/go-filesystems/warc/internal/inflate"
 )
 
 const (
 	pieceSize       = 224 << 10 // with the window, small enough to stay in cache
+	firstPiece      = 128 << 10
 	snapshotSpacing = 1 << 20
 )
 
@@ -28,17 +31,26 @@ type gzipDecoder struct {
 	offset int64
 	fresh  bool // nothing of the member has been decoded
 	member gzipMember
-	out    []byte // the window, then the piece
+	memory *buffer.Buffer
+	out    []byte // the end of memory: the window, then the piece
 	pos    int
 	unsaid int // bytes decoded since the last restart point
 }
 
+var spareDecoders = sync.Pool{New: func() any { return new(gzipDecoder) }}
+
 func (s *Stream) useGzip() {
-	ahead := newSpeculator(s.in, s.workers, format{GzipMagic, guessGzip})
-	s.compression, s.dec = "gzip", &gzipDecoder{in: s.in, ahead: ahead, out: make([]byte, 3*inflate.Window)}
+	d := spareDecoders.Get().(*gzipDecoder)
+	d.in, d.ahead = s.in, newSpeculator(s.in, s.pool, format{GzipMagic, guessGzip})
+	s.compression, s.dec = "gzip", d
 }
 
 func (d *gzipDecoder) start(p Point) {
+	if d.memory != nil && !d.memory.Shared() {
+		d.out = d.memory.Data
+	} else {
+		d.out = d.out[d.pos:] // earlier members are still in use
+	}
 	d.offset, d.fresh, d.pos, d.unsaid = p.Offset, p.state == nil, 0, 0
 	if d.fresh {
 		d.member.reset()
@@ -49,8 +61,32 @@ func (d *gzipDecoder) start(p Point) {
 
 func (d *gzipDecoder) rest() { d.ahead.rest() }
 
+func (d *gzipDecoder) close() {
+	d.ahead.rest()
+	d.memory.Release()
+	d.in, d.ahead, d.memory, d.out, d.pos = nil, nil, nil, nil, 0
+	spareDecoders.Put(d)
+}
+
 func (d *gzipDecoder) resume(m *gzipMember, output []byte) {
-	d.member, d.pos = *m, copy(d.out, window(output))
+	d.member = *m
+	d.makeRoom(output)
+}
+
+// makeRoom moves the window of the output so far to the start of memory that nobody else holds.
+func (d *gzipDecoder) makeRoom(output []byte) {
+	old := d.memory
+	switch {
+	case old == nil:
+		d.memory = buffer.Get(firstPiece) // someone who wants one record needs no more
+	case old.Shared() || len(old.Data) < inflate.Window+pieceSize:
+		d.memory = buffer.Get(inflate.Window + pieceSize)
+	}
+	d.out = d.memory.Data
+	d.pos = copy(d.out, window(output))
+	if d.memory != old {
+		old.Release()
+	}
 }
 
 func window(output []byte) []byte { return output[max(0, len(output)-inflate.Window):] }
@@ -63,7 +99,7 @@ func (d *gzipDecoder) next() (piece, error) {
 			d.resume(g.unfinished, g.data)
 			d.unsaid = len(g.data)
 		}
-		return piece{data: g.data, end: g.end, last: g.unfinished == nil}, nil
+		return piece{data: g.data, end: g.end, last: g.unfinished == nil, memory: g.memory}, nil
 	}
 	from := d.offset
 	p, err := d.inflate()
@@ -75,16 +111,12 @@ func (d *gzipDecoder) next() (piece, error) {
 // because the first may have completed a record.
 func (d *gzipDecoder) inflate() (piece, error) {
 	if d.pos > len(d.out)-inflate.Window {
-		kept := window(d.out[:d.pos])
-		if len(d.out) < pieceSize {
-			d.out = make([]byte, inflate.Window+pieceSize)
-		}
-		d.pos = copy(d.out, kept)
+		d.makeRoom(d.out[:d.pos])
 	}
 	src, err := d.in.at(d.offset)
 	end, used, status := d.member.decode(d.out, d.pos, src)
 	d.offset += int64(used)
-	p := piece{data: d.out[d.pos:end], end: d.offset, last: d.member.part == memberEnd}
+	p := piece{data: d.out[d.pos:end], end: d.offset, last: d.member.part == memberEnd, memory: d.memory}
 	d.pos = end
 
 	switch {

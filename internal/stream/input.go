@@ -5,6 +5,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/go-filesystems/warc/internal/buffer"
 )
 
 const (
@@ -23,6 +25,8 @@ var errGone = errors.New("cannot go back in a pipe")
 type page struct {
 	offset int64
 	data   []byte
+	size   int // that data may grow to
+	memory *buffer.Buffer
 }
 
 func (p page) end() int64 { return p.offset + int64(len(p.data)) }
@@ -37,7 +41,7 @@ type input struct {
 	err    error     // waiting at end
 	step   int       // size of the next read
 	limit  int       // that it grows to
-	free   [][]byte
+	first  int       // if set, the size of the first page
 
 	cursor int64 // the last offset asked for
 	marked int64 // the offset that a Mark may go back to
@@ -83,9 +87,16 @@ func (in *input) at(offset int64) ([]byte, error) {
 
 // from returns the bytes from offset to the end of their page.
 func from(pages []page, offset int64) []byte {
-	for _, p := range pages {
-		if offset < p.end() {
-			return p.data[offset-p.offset:]
+	if p := pageAt(pages, offset); p != nil {
+		return p.data[offset-p.offset:]
+	}
+	return nil
+}
+
+func pageAt(pages []page, offset int64) *page {
+	for i := range pages {
+		if offset < pages[i].end() {
+			return &pages[i]
 		}
 	}
 	return nil
@@ -142,19 +153,26 @@ func (in *input) release(offset int64) {
 	n := 0
 	for ; n < len(in.pages) && in.pages[n].end() <= offset; n++ {
 		if p := in.pages[n]; p.end() <= in.shared {
-			in.free = append(in.free, p.data[:0])
+			p.memory.Release()
 		}
 	}
 	in.pages = slices.Delete(in.pages, 0, n)
 }
 
+// close recycles the pages, unless a read that failed may still be writing to one.
+func (in *input) close() {
+	if in.err == nil || in.err == io.EOF {
+		in.release(math.MaxInt64)
+	}
+}
+
 // load reads the source once.
 func (in *input) load() {
-	if n := len(in.pages); n == 0 || len(in.pages[n-1].data) == cap(in.pages[n-1].data) {
+	if n := len(in.pages); n == 0 || len(in.pages[n-1].data) == in.pages[n-1].size {
 		in.addPage()
 	}
 	p := &in.pages[len(in.pages)-1]
-	room := p.data[len(p.data):min(len(p.data)+in.step, cap(p.data))]
+	room := p.data[len(p.data):min(len(p.data)+in.step, p.size)]
 	n, err := in.r.Read(room)
 	for tries := 0; n == 0 && err == nil; tries++ {
 		if n, err = in.r.Read(room); tries == 100 {
@@ -174,14 +192,12 @@ func (in *input) addPage() {
 		keep = min(keep, max(in.marked, in.cursor-History))
 	}
 	in.release(keep)
-	var data []byte
-	if n := len(in.free); n > 0 {
-		data, in.free = in.free[n-1], in.free[:n-1]
+	size := min(7*in.step, in.limit) // room for three reads
+	if in.first > 0 {
+		size, in.first = in.first, 0
 	}
-	if cap(data) < in.step {
-		data = make([]byte, 0, min(7*in.step, in.limit)) // room for three reads
-	}
-	in.pages = append(in.pages, page{in.end, data})
+	memory := buffer.Get(size)
+	in.pages = append(in.pages, page{offset: in.end, data: memory.Data[:0], size: size, memory: memory})
 }
 
 // A sourceError keeps a failure of the source apart from damage, even when it

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"runtime"
+
+	"github.com/go-filesystems/warc/internal/ordered"
 )
 
 // A Decompressor decodes the stream that it was last Reset to.
@@ -15,17 +17,36 @@ type Decompressor interface {
 // A Codec makes a Decompressor.
 type Codec = func(dictionary []byte) (Decompressor, error)
 
-// Open recognises the compression of r by its first bytes. Offsets count from
-// the start of r if it can seek, and otherwise from where it is now.
-// Workers and codecs are as in warc.Options.
+// alone is the Pool of the Streams that do not decode ahead, and so give it no task.
+var alone = ordered.NewPool(1)
+
+// A Config holds the settings of a Stream.
+type Config struct {
+	// Pool decodes ahead. If it is nil, the caller does all the work.
+	Pool   *ordered.Pool
+	Codecs map[string]Codec
+	// Dictionary, if set, is shared by the Streams of one file, so that only the first reads it.
+	Dictionary *Dictionary
+	// Expect, if set, is how many stored bytes are going to be read, so that one read can bring them.
+	Expect int64
+}
+
+// Open is [Config.Open] with workers and codecs as in warc.Options.
 func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 	if s, ok := r.(*Stream); ok {
 		return s, nil // opened already, to see what kind of archive it holds
 	}
-	if workers <= 0 {
-		workers = runtime.GOMAXPROCS(0)
+	return Config{Pool: ordered.NewPool(workers), Codecs: codecs}.Open(r)
+}
+
+// Open recognises the compression of r by its first bytes. Offsets count from
+// the start of r if it can seek, and otherwise from where it is now.
+func (c Config) Open(r io.Reader) (*Stream, error) {
+	s := &Stream{pool: cmp.Or(c.Pool, alone), in: newInput(r)}
+	if c.Expect > 0 {
+		s.in.step = int(min(c.Expect+1, pageSize)) // one more, to find the end without a second page
+		s.in.first = s.in.step
 	}
-	s := &Stream{workers: workers, in: newInput(r)}
 	start := Point{Offset: s.in.end}
 	head, err := s.in.peek(start.Offset, 4)
 	if err != nil && err != io.EOF {
@@ -35,12 +56,14 @@ func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 	case isGzip(head):
 		s.useGzip()
 	case isZstd(head):
-		if codecs["zstd"] == nil {
+		if c.Codecs["zstd"] == nil {
 			return nil, errors.New("the archive is compressed with zstd: set Options.Codecs from github.com/go-filesystems/warc/ext/codecs")
 		}
-		if err := s.useZstd(codecs["zstd"], nil).loadDictionary(); err != nil {
+		dictionary := cmp.Or(c.Dictionary, new(Dictionary))
+		if err := dictionary.load(s.in, c.Codecs["zstd"]); err != nil {
 			return nil, err
 		}
+		s.useZstd(dictionary)
 	default:
 		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, 2*pageSize // few system calls, yet it stays in cache
 	}
@@ -50,12 +73,12 @@ func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 
 // fork returns a Stream of the same file through another reader, to Seek in.
 func (s *Stream) fork(r io.ReadSeeker) *Stream {
-	f := &Stream{workers: 1, in: newInput(r), compression: s.compression}
+	f := &Stream{pool: alone, in: newInput(r), compression: s.compression}
 	switch d := s.dec.(type) {
 	case *gzipDecoder:
 		f.useGzip()
 	case *zstdDecoder:
-		f.useZstd(d.create, d.dictionary)
+		f.useZstd(d.dictionary)
 	default:
 		f.dec = &plain{in: f.in}
 	}

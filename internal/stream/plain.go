@@ -10,13 +10,18 @@ type plain struct {
 
 func (d *plain) start(p Point) { d.offset = p.Offset }
 
-func (d *plain) rest() {}
+func (d *plain) rest()  {}
+func (d *plain) close() {}
 
 func (d *plain) next() (piece, error) {
 	b, err := d.in.at(d.offset)
-	d.offset += int64(len(b))
 	if err == io.EOF {
 		return piece{end: d.offset, last: true}, nil
 	}
-	return piece{data: b, end: d.offset}, err
+	if err != nil {
+		return piece{end: d.offset}, err
+	}
+	memory := pageAt(d.in.pages, d.offset).memory
+	d.offset += int64(len(b))
+	return piece{data: b, end: d.offset, memory: memory}, nil
 }

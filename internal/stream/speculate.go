@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/go-filesystems/warc/internal/buffer"
 	"github.com/go-filesystems/warc/internal/ordered"
 )
 
@@ -53,7 +54,7 @@ type span struct {
 	pages    []page
 
 	member  gzipMember
-	out     []byte
+	memory  *buffer.Buffer
 	guesses []guess
 	used    int // the guesses before this one have been passed
 	cost    int // in bytes inflated
@@ -62,15 +63,17 @@ type span struct {
 type guess struct {
 	offset, end int64
 	data        []byte
+	memory      *buffer.Buffer
 	unfinished  *gzipMember // set if the span ran out of input or room
 }
 
-func newSpeculator(in *input, workers int, f format) *speculator {
+func newSpeculator(in *input, pool *ordered.Pool, f format) *speculator {
+	workers := pool.Workers()
 	if in.seeker == nil && workers > 1 {
 		in.limit = largePage // workers can share only what one read brings
 	}
 	workers = min(workers, 32) // the caller parses too, and cannot keep up with more
-	return &speculator{format: f, in: in, workers: workers, queue: ordered.New[*span](workers), ratio: 4, credit: maxCredit / 4}
+	return &speculator{format: f, in: in, workers: workers, queue: ordered.On[*span](pool), ratio: 4, credit: maxCredit / 4}
 }
 
 // take tells of the decoder's offset, and returns the member that starts there if a worker has it.
@@ -106,7 +109,7 @@ func (s *speculator) reach(offset int64, newMember bool) {
 	}
 	for len(s.pending) > 0 && s.pending[0].from <= offset {
 		if s.current != nil {
-			s.free = append(s.free, s.current)
+			s.retire(s.current)
 		}
 		s.current, s.pending = s.queue.Pop(), s.pending[1:]
 		s.credit -= s.current.cost
@@ -155,13 +158,20 @@ func (s *speculator) push(from, to int64) {
 	s.queue.Push(func() *span { return t.run(s.format) })
 }
 
+// retire keeps a span for another range. Its memory lives on with those who hold it.
+func (s *speculator) retire(t *span) {
+	t.memory.Release()
+	t.memory = nil
+	s.free = append(s.free, t)
+}
+
 // spareSpans saves a job on many files from making its buffers anew for each.
 var spareSpans = sync.Pool{New: func() any { return new(span) }}
 
 // rest gives up the spans that are not in the queue, at the end of the file.
 func (s *speculator) rest() {
 	if s.current != nil {
-		s.free = append(s.free, s.current)
+		s.retire(s.current)
 	}
 	for _, t := range s.free {
 		clear(t.pages[:cap(t.pages)])
@@ -185,11 +195,9 @@ func (s *speculator) find(offset int64) (guess, bool) {
 }
 
 func (t *span) run(f format) *span {
-	if t.out == nil {
-		t.out = make([]byte, spanOutput)
-	}
+	t.memory = buffer.Get(spanOutput)
 	t.guesses, t.used, t.cost = t.guesses[:0], 0, 0
-	room := t.out
+	room := t.memory.Data
 	for offset, misses := t.from, 0; misses < maxMisses && t.cost < 2*spanOutput && len(t.guesses) < maxGuesses; {
 		if offset = t.findMagic(offset, f.magic); offset >= t.to {
 			break
@@ -199,6 +207,7 @@ func (t *span) run(f format) *span {
 			offset, misses, t.cost = offset+1, misses+1, t.cost+missCost+int(g.end-offset)
 			continue
 		}
+		g.memory = t.memory
 		t.guesses = append(t.guesses, g)
 		if g.unfinished != nil {
 			break

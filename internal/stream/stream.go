@@ -10,7 +10,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
 	"math"
+
+	"github.com/go-filesystems/warc/internal/buffer"
+	"github.com/go-filesystems/warc/internal/ordered"
 )
 
 // ErrCorrupt is wrapped by errors for a member that cannot be decoded or fails its checksum.
@@ -24,6 +28,8 @@ type decoder interface {
 	next() (piece, error)
 	// rest says that the file has ended, so that spare memory can serve another.
 	rest()
+	// close gives up all memory.
+	close()
 }
 
 type piece struct {
@@ -31,6 +37,8 @@ type piece struct {
 	end   int64     // offset of the first stored byte not used yet
 	last  bool      // the member ends here, even if there is an error
 	state *snapshot // if set, decoding can restart after this piece
+
+	memory *buffer.Buffer // if set, data is in it, and is not overwritten while others hold it
 }
 
 // A Member is the part of the file that is being decoded.
@@ -47,16 +55,17 @@ type Stream struct {
 	// Padding counts the NULs skipped between members.
 	Padding int64
 
-	workers     int
+	pool        *ordered.Pool
 	in          *input
 	dec         decoder
 	compression string
 	onPoint     func(Point) // is told of each place where decoding can restart
 
-	buf    []byte // decoded and unread
-	rest   []byte // follows buf, which is then a part of join
-	join   []byte // holds bytes that Peek brought together
-	pos    int64  // of buf
+	buf    []byte         // decoded and unread
+	rest   []byte         // follows buf, which is then a part of join
+	join   []byte         // holds bytes that Peek brought together
+	memory *buffer.Buffer // of the last piece
+	pos    int64          // of buf
 	member Member
 	ended  bool    // the decoder has given all of the member
 	err    error   // follows rest
@@ -96,6 +105,22 @@ func (s *Stream) Place() (offset, skip int64) {
 
 // Buffered returns the bytes that can be had without decoding or waiting.
 func (s *Stream) Buffered() []byte { return s.buf }
+
+// Memory returns the Buffer that holds b, bytes which Fill or Peek has just returned.
+// They stay good for whoever holds that. It is nil if they cannot be kept without a copy.
+func (s *Stream) Memory(b []byte) *buffer.Buffer {
+	if !s.memory.Contains(b) {
+		return nil
+	}
+	return s.memory
+}
+
+// Close recycles the Stream's memory, which spares a job on many files the cost of making it anew.
+func (s *Stream) Close() {
+	s.dec.close()
+	s.in.close()
+	s.dec, s.memory, s.buf, s.rest, s.err = &plain{in: s.in}, nil, nil, nil, fs.ErrClosed
+}
 
 // Advance consumes n bytes of those that Fill or Peek returned.
 func (s *Stream) Advance(n int) {
@@ -166,6 +191,7 @@ func (s *Stream) decode() {
 		s.member.Count++
 	}
 	s.rest, s.ended, s.err, s.member.End = p.data, p.last, err, p.end
+	s.memory = p.memory
 	s.decoded += int64(len(p.data))
 	if p.state != nil {
 		s.addPoint(Point{Offset: p.end, Pos: pos + int64(len(p.data)), state: p.state})

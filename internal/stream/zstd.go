@@ -3,10 +3,10 @@ package stream
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"sync"
+
+	"github.com/go-filesystems/warc/internal/buffer"
 )
 
 const (
@@ -25,60 +25,39 @@ func isSkippable(head []byte) bool {
 // in them to a codec that the root module may not import.
 type zstdDecoder struct {
 	in         *input
-	create     Codec
-	dictionary []byte
+	dictionary *Dictionary
 	ahead      *speculator
-	spare      sync.Pool // of codecs for the workers
 	codec      Decompressor
 	frame      zstdFrame
 	fresh      bool
-	out        []byte
+	memory     *buffer.Buffer
+	out        []byte // the unused end of memory
 }
 
-func (s *Stream) useZstd(create Codec, dictionary []byte) *zstdDecoder {
-	d := &zstdDecoder{in: s.in, create: create, dictionary: dictionary}
-	d.ahead = newSpeculator(s.in, s.workers, format{zstdMagic, d.guess})
+func (s *Stream) useZstd(dictionary *Dictionary) {
+	d := &zstdDecoder{in: s.in, dictionary: dictionary}
+	d.ahead = newSpeculator(s.in, s.pool, format{zstdMagic, d.guess})
 	s.compression, s.dec = "zstd", d
-	return d
 }
 
-// loadDictionary reads the dictionary, if any, from the start of the file.
-func (d *zstdDecoder) loadDictionary() error {
-	head, _ := d.in.peek(0, 8) // an error comes again with the first frame
-	if len(head) < 8 || string(head[:4]) != dictionaryMagic {
-		return nil
+func (d *zstdDecoder) close() {
+	d.ahead.rest()
+	d.memory.Release()
+	if d.codec != nil {
+		d.dictionary.codecs.Put(d.codec)
 	}
-	tooLarge := errors.New("the zstd dictionary is larger than the limit of 8 MiB")
-	size := binary.LittleEndian.Uint32(head[4:])
-	if size > maxDictionary {
-		return tooLarge
-	}
-	dictionary, err := d.in.peek(8, int(size))
-	if err == io.EOF {
-		err = io.ErrUnexpectedEOF
-	}
-	if err == nil && isZstd(dictionary) {
-		dictionary, err = d.unpack(dictionary)
-	}
+}
+
+// makeRoom sets d.out to memory that nobody else uses.
+func (d *zstdDecoder) makeRoom() {
 	switch {
-	case err != nil:
-		return fmt.Errorf("zstd dictionary: %w", err)
-	case len(dictionary) > maxDictionary:
-		return tooLarge
+	case d.memory != nil && !d.memory.Shared():
+		d.out = d.memory.Data
+	case len(d.out) < pieceSize/4:
+		d.memory.Release()
+		d.memory = buffer.Get(pieceSize)
+		d.out = d.memory.Data
 	}
-	d.dictionary = dictionary
-	return nil
-}
-
-func (d *zstdDecoder) unpack(frame []byte) ([]byte, error) {
-	codec, err := d.create(nil)
-	if err == nil {
-		err = codec.Reset(bytes.NewReader(frame))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.LimitReader(codec, maxDictionary+1))
 }
 
 func (d *zstdDecoder) start(p Point) { d.frame, d.fresh = zstdFrame{in: d.in, offset: p.Offset}, true }
@@ -88,7 +67,7 @@ func (d *zstdDecoder) rest() { d.ahead.rest() }
 func (d *zstdDecoder) next() (piece, error) {
 	from := d.frame.offset
 	if g, ok := d.ahead.take(from, d.fresh); ok {
-		return piece{data: g.data, end: g.end, last: true}, nil
+		return piece{data: g.data, end: g.end, last: true, memory: g.memory}, nil
 	}
 	p, err := d.decode()
 	d.ahead.account(p.end-from, len(p.data), false)
@@ -98,11 +77,11 @@ func (d *zstdDecoder) next() (piece, error) {
 func (d *zstdDecoder) decode() (piece, error) {
 	var err error
 	if d.codec == nil {
-		if d.codec, err = d.create(d.dictionary); err != nil {
+		if d.codec, err = d.dictionary.codec(); err != nil {
 			return piece{end: d.frame.offset}, fmt.Errorf("zstd dictionary: %w", err)
 		}
-		d.out = make([]byte, pieceSize)
 	}
+	d.makeRoom()
 	if d.fresh {
 		d.fresh, err = false, d.codec.Reset(&d.frame)
 	}
@@ -110,7 +89,8 @@ func (d *zstdDecoder) decode() (piece, error) {
 	if err == nil {
 		n, err = d.codec.Read(d.out)
 	}
-	p := piece{data: d.out[:n], end: d.frame.offset}
+	p := piece{data: d.out[:n], end: d.frame.offset, memory: d.memory}
+	d.out = d.out[n:]
 	switch {
 	case err == nil:
 	case d.frame.err != nil:
@@ -126,14 +106,11 @@ func (d *zstdDecoder) decode() (piece, error) {
 // guess gives up on a frame that does not fit, because a codec's state cannot be handed over.
 func (d *zstdDecoder) guess(t *span, offset int64, room []byte) (g guess, ok bool) {
 	g = guess{offset: offset, end: offset}
-	codec, ok := d.spare.Get().(Decompressor)
-	if !ok {
-		var err error
-		if codec, err = d.create(d.dictionary); err != nil {
-			return g, false
-		}
+	codec, err := d.dictionary.codec()
+	if err != nil {
+		return g, false
 	}
-	defer d.spare.Put(codec)
+	defer d.dictionary.codecs.Put(codec)
 	frame := &zstdFrame{in: &input{pages: t.pages, end: t.pages[len(t.pages)-1].end(), err: io.EOF}, offset: offset}
 	size, err := 0, codec.Reset(frame)
 	for n := 0; err == nil && size < len(room); size += n {
