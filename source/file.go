@@ -1,36 +1,50 @@
 package source
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"io"
-	"math"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
-	"github.com/go-filesystems/warc/internal/spool"
-	"github.com/go-filesystems/warc/internal/uri"
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/internal/stream"
 	"github.com/go-filesystems/warc/remote"
 )
 
-// A File is one input.
+// A File is one input. It is known by its address, and so is never copied.
 type File struct {
-	// Name is a path, an http or https URL, or "-" for standard input.
+	// Name is a path, a URL, or "-" for standard input.
 	Name string
-	// Open, if set, supplies the contents from some other store.
+	// Opener, if set, turns the name into bytes. A [Resolver] chooses it by the name's scheme.
+	// Without one, the name is a path, an http or https URL, or "-".
+	Opener Opener
+	// Open, if set, supplies the contents from some other store, in place of that.
 	Open func() (io.ReadCloser, error)
 	// Ranges, if not nil, are the only parts that are read.
 	Ranges []Range
+	// Parent is the file that holds this one, if it is a member of a package.
+	Parent *File
 
-	copy *spool.Buffer // of a pipe that is read more than once
+	resolver *Resolver
+
+	mu        sync.Mutex
+	spooled   bool       // a pipe is to be recorded
+	recording *recording // of a pipe
 }
 
-// A Range holds the records stored from Offset on: one if Length is 0, else all in that many bytes.
-type Range struct{ Offset, Length int64 }
+// An Opener opens the file of that name. It may be called from several goroutines at once.
+type Opener func(ctx context.Context, name string) (*Handle, error)
+
+// HTTP returns the Opener of http and https URLs.
+func HTTP(o remote.Options) Opener {
+	return func(ctx context.Context, name string) (*Handle, error) {
+		return RemoteHandle(o.Open(ctx, name)), nil
+	}
+}
 
 // Files returns a File for each name.
 func Files(names ...string) []*File {
@@ -41,15 +55,22 @@ func Files(names ...string) []*File {
 	return files
 }
 
-// IsURL reports whether name is read over HTTP.
-func IsURL(name string) bool {
-	p := uri.Split(name)
-	return p.IsHTTP() && p.HasAuthority
+// Named returns the File of another name, such as one that f lists, with the openers that f had.
+func (f *File) Named(name string) *File {
+	if f.resolver == nil && f.Parent != nil {
+		return f.Parent.Named(name)
+	}
+	return f.resolver.File(name)
 }
 
 // String returns the name without any credentials.
 func (f *File) String() string {
-	if IsURL(f.Name) {
+	if f.Parent != nil {
+		if member, ok := strings.CutPrefix(f.Name, f.Parent.Name); ok {
+			return f.Parent.String() + member
+		}
+	}
+	if isHTTP(f.Name) {
 		return remote.Redact(f.Name)
 	}
 	return f.Name
@@ -57,151 +78,158 @@ func (f *File) String() string {
 
 // Base returns the last element of the name.
 func (f *File) Base() string {
-	if u, err := url.Parse(f.Name); err == nil && IsURL(f.Name) {
-		return path.Base(u.Path)
+	if f.Parent == nil && isHTTP(f.Name) {
+		if u, err := url.Parse(f.Name); err == nil {
+			return path.Base(u.Path)
+		}
 	}
 	return filepath.Base(f.Name)
 }
 
-// Part returns the same file, cut down to some ranges; none means the whole.
-func (f *File) Part(ranges ...Range) *File {
-	part := *f
-	part.Ranges = ranges
-	return &part
+// IsRemote reports whether reading f goes over a network.
+func (f *File) IsRemote() bool {
+	if f.Parent != nil {
+		return f.Parent.IsRemote()
+	}
+	return IsURL(f.Name)
 }
 
-// A Handle is an open File.
-type Handle struct {
-	// ReaderAt is nil for a pipe.
-	io.ReaderAt
+// isPath reports whether the name is opened as a path of this machine.
+func (f *File) isPath() bool {
+	return f.Open == nil && f.Opener == nil && f.Name != "-" && !isHTTP(f.Name)
+}
 
-	size    int64
-	pipe    io.Reader
-	remote  *remote.File
-	closers []io.Closer
+// regularSize returns the size of a regular file of this machine, without opening it.
+func (f *File) regularSize() (size int64, ok bool) {
+	if !f.isPath() {
+		return 0, false
+	}
+	info, err := os.Stat(f.Name)
+	if err != nil || !info.Mode().IsRegular() {
+		return 0, false
+	}
+	return info.Size(), true
 }
 
 // Handle opens f. Reading a pipe or URL fails once ctx is done.
+// A pipe that is spooled is first read to its end, and is then like a file.
 func (f *File) Handle(ctx context.Context) (*Handle, error) {
-	h := new(Handle)
-	var r io.Reader
-	var err error
+	h, err := f.open(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return h, h.complete()
+}
+
+// open opens f without waiting for the end of a pipe. If seek is set, a pipe is recorded even if it is not spooled.
+func (f *File) open(ctx context.Context, seek bool) (*Handle, error) {
+	f.mu.Lock()
+	if f.recording == nil && !f.spooled && !seek {
+		f.mu.Unlock()
+		return f.openName(ctx, ctx)
+	}
+	defer f.mu.Unlock()
+	if f.recording == nil {
+		lasting := ctx
+		if !f.IsRemote() {
+			lasting = context.WithoutCancel(ctx) // a recording outlives the pass that starts it
+		}
+		h, err := f.openName(ctx, lasting)
+		if err != nil || h.pipe == nil {
+			return h, err
+		}
+		f.recording = &recording{pipe: h.pipe.r, closer: h}
+	}
+	pipe := &interruptible{ctx: ctx, r: &playback{recording: f.recording}}
+	return &Handle{pipe: pipe, recording: f.recording}, nil
+}
+
+// openName is the one place where a name becomes bytes. An Opener gets the second context.
+func (f *File) openName(ctx, lasting context.Context) (h *Handle, err error) {
 	switch {
-	case f.copy != nil:
-		h.ReaderAt, h.size = f.copy.Reader(), f.copy.Size()
-		return h, nil
 	case f.Open != nil:
-		r, err = f.Open()
+		h, err = openStore(f.Open)
+	case f.Opener != nil:
+		h, err = f.Opener(lasting, f.Name)
 	case f.Name == "-":
-		r = os.Stdin
-	case IsURL(f.Name):
-		h.remote = remote.Open(ctx, f.Name)
-		h.ReaderAt, h.closers = h.remote, []io.Closer{h.remote}
-		return h, nil
+		h = fileHandle(os.Stdin, nil)
+	case isHTTP(f.Name):
+		h = RemoteHandle(remote.Open(ctx, f.Name))
 	default:
-		r, err = os.Open(f.Name)
+		h, err = openStore(func() (io.ReadCloser, error) { return os.Open(f.Name) })
 	}
 	if err != nil {
 		return nil, err
 	}
-	if r != io.Reader(os.Stdin) {
-		h.closers = []io.Closer{r.(io.Closer)}
-	}
-	h.pipe = &interruptible{ctx, r}
-	if file, ok := r.(*os.File); ok {
-		// Standard input may be a file of which a part has been consumed.
-		info, statErr := file.Stat()
-		if start, err := file.Seek(0, io.SeekCurrent); err == nil && statErr == nil && info.Mode().IsRegular() {
-			h.size = info.Size() - start
-			h.ReaderAt, h.pipe = io.NewSectionReader(file, start, h.size), nil
-		} else {
-			widen(file)
-		}
+	if h.pipe != nil {
+		h.pipe.ctx = ctx
 	}
 	return h, nil
 }
 
-// Size returns the length of the file, or -1 if that cannot be known.
-func (h *Handle) Size() (int64, error) {
-	switch {
-	case h.remote != nil:
-		return h.remote.Size()
-	case h.pipe != nil:
-		return -1, nil
+func openStore(open func() (io.ReadCloser, error)) (*Handle, error) {
+	r, err := open()
+	if err != nil {
+		return nil, err
 	}
-	return h.size, nil
+	if file, ok := r.(*os.File); ok {
+		return fileHandle(file, file), nil
+	}
+	return PipeHandle(r), nil
 }
 
-// Section returns a reader of length bytes at offset, or of the rest if length is negative.
-// Unless h is a pipe, it seeks by offsets in the whole file. A URL has one Section at a time.
-func (h *Handle) Section(offset, length int64) io.Reader {
-	switch {
-	case h.pipe != nil:
-		return h.pipe
-	case h.remote != nil:
-		for _, c := range h.closers[1:] {
-			_ = c.Close()
+func (f *File) spool() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.spooled = true
+}
+
+// forget deletes the recording of a pipe.
+func (f *File) forget() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.recording != nil {
+		f.recording.close()
+		f.recording = nil
+	}
+}
+
+// forgetUnspooled deletes a recording that was made for one pass only.
+func (f *File) forgetUnspooled() {
+	f.mu.Lock()
+	spooled := f.spooled
+	f.mu.Unlock()
+	if !spooled {
+		f.forget()
+	}
+}
+
+// Head returns the first decoded bytes of a file, or nil for a pipe that is not spooled.
+func (f *File) Head(ctx context.Context, codecs warc.Codecs) ([]byte, error) {
+	f.mu.Lock()
+	spooled := f.spooled
+	f.mu.Unlock()
+	if !spooled && f.isPath() {
+		if info, err := os.Stat(f.Name); err == nil && !info.Mode().IsRegular() {
+			return nil, nil // closing a named pipe would end its writer
 		}
-		s := h.remote.Section(offset, length)
-		h.closers = append(h.closers[:1], s)
-		return s
 	}
-	end := h.size
-	if length >= 0 {
-		end = min(end, offset+min(length, math.MaxInt64-offset))
+	h, err := f.open(ctx, false)
+	if err != nil {
+		return nil, err
 	}
-	s := io.NewSectionReader(h.ReaderAt, 0, end)
-	_, _ = s.Seek(offset, io.SeekStart)
-	return s
-}
-
-// Close closes the file.
-func (h *Handle) Close() error {
-	var err error
-	for _, c := range h.closers {
-		err = errors.Join(err, c.Close())
+	defer func() { _ = h.Close() }()
+	if h.pipe != nil && h.recording == nil && f.Parent == nil {
+		return nil, nil
 	}
-	return err
-}
-
-// startsWith looks at the first bytes of a pipe or URL, which is a pipe from then on.
-func (h *Handle) startsWith(prefix string) bool {
-	r := bufio.NewReader(h.Section(0, -1))
-	h.pipe, h.ReaderAt = r, nil
-	b, _ := r.Peek(len(prefix)) // an error comes again
-	return strings.HasPrefix(string(b), prefix)
-}
-
-// keep copies a pipe, so that it can be read like a file.
-func (h *Handle) keep(buf *spool.Buffer) error {
-	if _, err := io.Copy(buf, h.pipe); err != nil {
-		return err
+	length := int64(-1)
+	if h.IsRemote() {
+		length = 16 << 10 // or the server starts sending it all
 	}
-	h.ReaderAt, h.size, h.pipe, h.remote = buf.Reader(), buf.Size(), nil, nil
-	return nil
-}
-
-// An interruptible gives up on a read that blocks, once its context is done.
-type interruptible struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (r *interruptible) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
+	s, err := stream.Config{Codecs: codecs}.Open(h.Section(0, length))
+	if err != nil {
+		return nil, err
 	}
-	var n int
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		n, err = r.r.Read(p)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return n, err
-	case <-r.ctx.Done():
-		return 0, r.ctx.Err()
-	}
+	head, _ := s.PeekAcross(stream.StartSize)
+	return head, nil
 }

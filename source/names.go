@@ -1,27 +1,51 @@
 package source
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/go-filesystems/warc/internal/uri"
 )
+
+// IsURL reports whether name is a URL, such as https://host/a.warc or s3://bucket/key, and not a path.
+func IsURL(name string) bool {
+	if !strings.Contains(name, "://") {
+		return false
+	}
+	p := uri.Split(name)
+	return len(p.Scheme) > 1 && p.HasAuthority // one letter is a Windows drive
+}
+
+// isHTTP tells the URLs that have escapes and a query from those of object stores, whose keys are taken as they are.
+func isHTTP(name string) bool { return IsURL(name) && uri.Split(name).IsHTTP() }
 
 // Join returns name, taken as relative to base, which is a folder or a URL.
 // An absolute path or URL stays as it is.
 func Join(base, name string) string {
-	if base == "" || IsURL(name) || filepath.IsAbs(name) {
+	switch {
+	case base == "" || IsURL(name) || filepath.IsAbs(name):
 		return name
-	}
-	if u, err := url.Parse(base); err == nil && IsURL(base) {
-		u.Path, u.RawPath = path.Join("/", u.Path, name), ""
-		return u.String()
+	case isHTTP(base):
+		escaped := (&url.URL{Path: "/" + name}).EscapedPath()
+		return withPath(base, func(old string) string { return path.Join("/", old, escaped) })
+	case IsURL(base):
+		return strings.TrimSuffix(base, "/") + "/" + path.Clean(name)
 	}
 	return filepath.Join(base, name)
+}
+
+// withPath changes the path of a URL as it is written, so that an escape such as %2F stays.
+func withPath(rawURL string, change func(escaped string) string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return rawURL // whoever opens it reports that
+	}
+	u.RawPath = change(u.EscapedPath())
+	u.Path = uri.Unescape(u.RawPath)
+	return u.String()
 }
 
 // Within is Join for a name that comes from an index, and so cannot be
@@ -31,7 +55,8 @@ func Within(base, name string) (string, error) {
 	if first, _, _ := strings.Cut(local, "/"); first == "" || strings.HasSuffix(first, ":") {
 		local = path.Base(local)
 	}
-	if !filepath.IsLocal(local) || path.Clean(local) == "." {
+	local = path.Clean(local)
+	if !filepath.IsLocal(local) || local == "." {
 		return "", fmt.Errorf("file name %q leads outside the base folder", name)
 	}
 	if joined := Join(base, local); joined != "-" {
@@ -42,34 +67,15 @@ func Within(base, name string) (string, error) {
 
 // Dir returns the folder or URL that holds name.
 func Dir(name string) string {
-	if u, err := url.Parse(name); err == nil && IsURL(name) {
-		u.Path, u.RawPath = path.Dir(u.Path), ""
-		return u.String()
+	switch {
+	case isHTTP(name):
+		return withPath(name, func(old string) string { return path.Dir("/" + strings.TrimPrefix(old, "/")) })
+	case IsURL(name):
+		scheme, key, _ := strings.Cut(name, "://")
+		if i := strings.LastIndexByte(key, '/'); i >= 0 {
+			return scheme + "://" + key[:i]
+		}
+		return name
 	}
 	return filepath.Dir(name)
-}
-
-// ErrIsInput is matched by the error of NotInput.
-var ErrIsInput = errors.New("is an input, and is never overwritten")
-
-// NotInput fails if path, which is about to be written, is among Files or Protected.
-func (s *Source) NotInput(path string) error {
-	out, err := os.Stat(path)
-	if err != nil {
-		return nil //nolint:nilerr // what does not exist is no input
-	}
-	files := s.Files
-	if s.Protected != nil {
-		files = slices.Concat(files, s.Protected())
-	}
-	for _, f := range files {
-		in, err := os.Stat(f.Name)
-		if f.Name == "-" {
-			in, err = os.Stdin.Stat()
-		}
-		if err == nil && os.SameFile(in, out) {
-			return fmt.Errorf("%s %w", path, ErrIsInput)
-		}
-	}
-	return nil
 }

@@ -26,7 +26,7 @@ func (s *Stream) Resync(isStart func([]byte) bool) error {
 	}
 	magic := GzipMagic
 	if s.compression == "zstd" {
-		magic = zstdMagic
+		magic = ZstdMagic
 	}
 	for pos := s.pos; ; offset++ {
 		var err error

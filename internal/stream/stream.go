@@ -47,6 +47,8 @@ type Member struct {
 	End    int64 // offset reached so far
 	Pos    int64 // of its first byte
 	Count  int64 // of the members up to here that were not empty
+
+	Unchecked bool // it is a zstd frame without a checksum
 }
 
 // A Stream reads the decoded bytes of a source. Only the goroutine that calls
@@ -82,11 +84,6 @@ func (s *Stream) Compression() string { return s.compression }
 
 // Seekable reports whether the source is a file rather than a pipe.
 func (s *Stream) Seekable() bool { return s.in.seeker != nil }
-
-// Drained reports that the source is a pipe, and that all which has come through it is used.
-func (s *Stream) Drained() bool {
-	return !s.Seekable() && len(s.buf)+len(s.rest) == 0 && s.member.End >= s.in.end
-}
 
 // Pos returns the position of the next byte. In a plain file that is its offset.
 func (s *Stream) Pos() int64 { return s.pos }
@@ -222,6 +219,7 @@ func (s *Stream) nextMember() error {
 
 func (s *Stream) start(p Point) {
 	s.member = Member{Offset: p.Offset, End: p.Offset, Pos: p.Pos, Count: s.member.Count}
+	s.member.Unchecked = s.compression == "zstd" && s.in.lacksChecksum(p.Offset)
 	s.ended, s.err = false, nil
 	s.addPoint(p)
 	s.dec.start(p)
@@ -275,5 +273,5 @@ func (s *Stream) SkipMember() error {
 
 // IsDamage reports whether err, from a Stream, is the file's fault rather than the source's.
 func IsDamage(err error) bool {
-	return err == io.ErrUnexpectedEOF || errors.Is(err, ErrCorrupt)
+	return err == io.ErrUnexpectedEOF || errors.Is(err, ErrCorrupt) || errors.Is(err, ErrTooLarge)
 }

@@ -3,19 +3,22 @@ package stream
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/go-filesystems/warc/internal/buffer"
 )
 
+// ZstdMagic starts every zstd frame.
+const ZstdMagic = "\x28\xb5\x2f\xfd"
+
 const (
-	zstdMagic       = "\x28\xb5\x2f\xfd"
 	dictionaryMagic = "\x5d\x2a\x4d\x18"
 	maxDictionary   = 8 << 20
 )
 
-func isZstd(head []byte) bool { return bytes.HasPrefix(head, []byte(zstdMagic)) || isSkippable(head) }
+func isZstd(head []byte) bool { return bytes.HasPrefix(head, []byte(ZstdMagic)) || isSkippable(head) }
 
 func isSkippable(head []byte) bool {
 	return len(head) >= 4 && binary.LittleEndian.Uint32(head)&^0xf == 0x184d2a50
@@ -36,7 +39,7 @@ type zstdDecoder struct {
 
 func (s *Stream) useZstd(dictionary *Dictionary) {
 	d := &zstdDecoder{in: s.in, dictionary: dictionary}
-	d.ahead = newSpeculator(s.in, s.pool, format{zstdMagic, d.guess})
+	d.ahead = newSpeculator(s.in, s.pool, format{ZstdMagic, d.guess})
 	s.compression, s.dec = "zstd", d
 }
 
@@ -97,6 +100,7 @@ func (d *zstdDecoder) decode() (piece, error) {
 		err = d.frame.err
 	case err == io.EOF:
 		p.last, err = true, nil
+	case errors.Is(err, ErrTooLarge): // the codec's limit on the window
 	default:
 		err = fmt.Errorf("%w: zstd: %s", ErrCorrupt, err.Error())
 	}

@@ -16,8 +16,8 @@ const checksumFlag = 4
 
 // lacksChecksum reports whether a zstd frame that has no checksum starts at offset.
 func (in *input) lacksChecksum(offset int64) bool {
-	b, _ := in.peek(offset, len(zstdMagic)+1) // an error comes again when the frame is decoded
-	return len(b) > len(zstdMagic) && string(b[:len(zstdMagic)]) == zstdMagic && b[len(zstdMagic)]&checksumFlag == 0
+	b, _ := in.peek(offset, len(ZstdMagic)+1) // an error comes again when the frame is decoded
+	return len(b) > len(ZstdMagic) && string(b[:len(ZstdMagic)]) == ZstdMagic && b[len(ZstdMagic)]&checksumFlag == 0
 }
 
 // A zstdFrame reads the stored bytes of one frame.
