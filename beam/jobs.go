@@ -60,8 +60,8 @@ func convertFile(ctx context.Context, s settings, o *outcome, w io.Writer) error
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	src := o.source(ctx)
-	src.ARC = &arc.Conversion{Software: "warc", Command: "beam convert", KeepHeaders: s.KeepHeaders}
-	result, err := convert.Options{Packer: packer, Verify: true}.ToWARC(ctx, src, filepath.Join(dir, "one.warc.gz"))
+	conversion := arc.Conversion{Software: "warc", Command: "beam convert", KeepHeaders: s.KeepHeaders}
+	result, err := convert.Options{Packer: packer, Verify: true, ARC: conversion}.ToWARC(ctx, src, filepath.Join(dir, "one.warc.gz"))
 	if err != nil {
 		return o.blame(err)
 	}

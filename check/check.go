@@ -46,11 +46,8 @@ func File(ctx context.Context, src *source.Source, f *source.File, report func(F
 		queue: ordered.New[*batch](src.Options.Workers), batch: new(batch),
 		links: links{offsets: map[[16]byte]int64{}, series: map[string]*series{}},
 	}
-	s := *src
-	s.Files, s.Options.Lenient = []*source.File{f}, true
-	s.OnDeviation = func(_ *source.File, e *warc.Error) { c.flaw(e) }
-	s.OnDamage = s.OnDeviation
-	s.OnFailure = func(e *source.Error) { c.flaw(e.Err) }
+	s := source.Pass{Source: src, Files: []*source.File{f}, Lenient: true}
+	s.OnProblem = func(e *source.Error) error { c.flaw(e.Err, e.RecordID); return nil }
 	if err := s.Each(ctx, c.add); err != nil {
 		return c.summary, err
 	}
@@ -128,7 +125,7 @@ type checker struct {
 	flaws   []Finding // from the Reader, since the last record
 }
 
-func (c *checker) flaw(err error) {
+func (c *checker) flaw(err error, id string) {
 	e, ok := errors.AsType[*warc.Error](err)
 	if !ok {
 		e = &warc.Error{Err: err}
@@ -145,6 +142,7 @@ func (c *checker) flaw(err error) {
 		rule = truncated
 	}
 	f := newFinding(rule, strings.Replace(e.Err.Error(), io.ErrUnexpectedEOF.Error(), truncated.Summary, 1))
+	f.RecordID = id
 	if f.Offset = e.Offset; e.Suspect > 0 {
 		f.Message += fmt.Sprintf("; the %d records before it are in the same member", e.Suspect)
 	}

@@ -31,6 +31,9 @@ type Options struct {
 	// Force replaces files that exist, unless they are inputs.
 	Force bool
 
+	// ARC holds the settings for converting ARC files.
+	ARC arc.Conversion
+
 	// Approve, if set, is called once all is read. Its error leaves no output.
 	Approve func() error
 
@@ -59,19 +62,14 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 	}
 	c := &copier{byDomain: o.ByDomain, splits: out.maxSize > 0, ownMembers: true, arcs: map[string]bool{}, buf: make([]byte, 128<<10)}
 	c.pipeline = newPipeline(o.Packer, out, src.Options.Workers)
-	c.writer = warc.NewWriter(c.pipeline)
 	sorted := newSorter()
 	defer sorted.members.Reset()
 	if o.ByDomain {
 		c.pipeline.out = sorted
 	}
 
-	s := *src
-	s.ARC, s.Local, s.OnDamage, s.OnFailure = cmp.Or(src.ARC, new(arc.Conversion)), true, nil, nil
-	var revisits revisits
-	if src.Select != nil {
-		s.Select = revisits.watch(src.Select)
-	}
+	s := source.Pass{Source: src, ARC: &o.ARC, Local: true, OnProblem: stopAtDamage(src)}
+	c.again = func(at source.Place) (*source.Record, error) { return src.Open(ctx, at, 0) }
 	if err = s.Each(ctx, c.copy); err == nil && o.Approve != nil {
 		err = o.Approve()
 	}
@@ -87,7 +85,7 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 	if err == nil {
 		err = out.finish()
 	}
-	result := Result{Records: c.records, Orphans: revisits.orphans()}
+	result := Result{Records: c.records}
 	if err == nil && o.Verify {
 		result.Proved, err = verify(ctx, src, out, c.records, len(c.arcs))
 	}
@@ -100,9 +98,18 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 	return result, err
 }
 
+func stopAtDamage(src *source.Source) func(*source.Error) error {
+	return func(e *source.Error) error {
+		if e.Kind == source.Deviation {
+			return src.Report(e)
+		}
+		return e
+	}
+}
+
 type copier struct {
+	again    func(source.Place) (*source.Record, error)
 	pipeline *pipeline
-	writer   *warc.Writer
 	buf      []byte
 	byDomain bool
 	splits   bool
@@ -140,7 +147,7 @@ func (c *copier) copy(rec *source.Record) (err error) {
 		!rec.ARC && c.ownMembers && rec.Position().Skip == 0 && rec.Stored() != nil {
 		err = c.copyMember(rec)
 	} else {
-		err = rec.CopyTo(c.writer)
+		err = rec.WriteWARC(c.pipeline)
 	}
 	if err != nil {
 		return err
@@ -173,5 +180,13 @@ func (c *copier) copyMember(rec *source.Record) error {
 	if at := rec.Position(); at.OwnsMember() {
 		return c.pipeline.copyStored(io.NewSectionReader(rec.Stored(), at.Offset, at.Length), c.buf)
 	}
-	return rec.Again(func(rec *source.Record) error { return rec.CopyTo(c.writer) })
+	if _, held := rec.Bytes(); held {
+		return rec.WriteWARC(c.pipeline)
+	}
+	rec, err := c.again(rec.Place())
+	if err != nil {
+		return err
+	}
+	defer rec.Close()
+	return rec.WriteWARC(c.pipeline)
 }

@@ -39,9 +39,7 @@ func (o Options) Repair(ctx context.Context, src *source.Source, path string, re
 	if err != nil {
 		return Result{}, err
 	}
-	if err := src.Spool(ctx); err != nil {
-		return Result{}, err
-	}
+	src.Spool()
 	r := &repairer{report: report, pipeline: newPipeline(o.Packer, out, src.Options.Workers)}
 	r.writer = warc.NewWriter(r.pipeline)
 	defer r.block.Reset()
@@ -79,8 +77,7 @@ type repairer struct {
 // repairFile reads the file twice, because a record is known to be sound only
 // after it, or for a shared member long after it.
 func (r *repairer) repairFile(ctx context.Context, src *source.Source) error {
-	s := *src
-	s.Files, s.Select, s.OnFailure, s.OnProgress = []*source.File{r.file}, nil, nil, nil
+	s := &source.Source{Files: []*source.File{r.file}, Options: src.Options}
 	s.Options.Lenient = true
 	damaged, suspect, oddTrailer := map[int]bool{}, map[int]bool{}, map[int]bool{}
 	s.OnDeviation = func(_ *source.File, e *warc.Error) {

@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,8 +43,7 @@ func (o Options) ToARC(ctx context.Context, src *source.Source, path string) (re
 		},
 		Done: func(f arc.File) error { return targets[f].Finish() },
 	}
-	s := *src
-	s.ARC, s.OnDamage, s.OnFailure = cmp.Or(src.ARC, new(arc.Conversion)), nil, nil
+	s := source.Pass{Source: src, ARC: &o.ARC, OnProblem: stopAtDamage(src)}
 	err = s.Each(ctx, func(rec *source.Record) error {
 		result.Records++
 		return restore(&restorer, rec)

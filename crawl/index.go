@@ -2,7 +2,6 @@ package crawl
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -80,26 +79,30 @@ func (l Line) Locate(ctx context.Context, f *source.File, first int64, codecs wa
 		if offset < 0 || size >= 0 && offset+l.Length > size {
 			continue
 		}
-		if ok, err := l.fits(ctx, f.Part(r), codecs); ok || err != nil {
+		if ok, err := l.fits(ctx, f, r, codecs); ok || err != nil {
 			return r, err
 		}
 	}
 	return source.Range{}, fmt.Errorf("%s has no records of %q in that range: it may be cut short, or lines before this one may be missing", f, l.Domain)
 }
 
-func (l Line) fits(ctx context.Context, part *source.File, codecs warc.Codecs) (ok bool, _ error) {
-	src := source.Source{Files: []*source.File{part}, Select: func(rec *source.Record) (bool, error) {
-		host := uri.Word(uri.Host(rec.TargetURI()))
+// fits reports whether the first capture in a range of f is of the line's domain.
+func (l Line) fits(ctx context.Context, f *source.File, r source.Range, codecs warc.Codecs) (bool, error) {
+	src := &source.Source{Files: []*source.File{f}, Options: warc.Options{Lenient: true, Codecs: codecs, Workers: 1}}
+	src.Narrow(source.Filter{Ranges: map[*source.File][]source.Range{f: {r}}})
+	var host string
+	err := src.Each(ctx, func(rec *source.Record) error {
+		host = uri.Word(uri.Host(rec.TargetURI()))
 		if host == "" {
-			return false, nil
+			return nil
 		}
-		ok = uri.InDomain(host, strings.TrimPrefix(l.Domain, "www."))
-		return false, io.EOF
-	}}
-	src.Options = warc.Options{Lenient: true, Codecs: codecs}
-	err := src.Each(ctx, nil)
-	if errors.Is(err, warc.ErrSyntax) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return io.EOF
+	})
+	if problem, ok := err.(*source.Error); ok && problem.Kind == source.Damage {
 		return false, nil
 	}
-	return ok, err
+	if err != io.EOF {
+		return false, err
+	}
+	return uri.InDomain(host, strings.TrimPrefix(l.Domain, "www.")), nil
 }

@@ -32,6 +32,8 @@ var algorithms = map[string]struct {
 	"sha512": {sha512.Size, sha512.New},
 }
 
+var errNoLabel = errors.New("digest has no label")
+
 var unpadded = base32.StdEncoding.WithPadding(base32.NoPadding)
 
 // A Digest is the value of a hash. The zero Digest equals no other.
@@ -44,7 +46,7 @@ type Digest struct {
 func Parse(text string) (Digest, error) {
 	label, value, ok := strings.Cut(text, ":")
 	if !ok || label == "" {
-		return Digest{}, errors.New("digest has no label")
+		return Digest{}, errNoLabel
 	}
 	d := Digest{Algorithm: strings.ReplaceAll(strings.ToLower(label), "-", "")}
 	algorithm, ok := algorithms[d.Algorithm]
@@ -66,6 +68,22 @@ func Parse(text string) (Digest, error) {
 		return Digest{}, fmt.Errorf("digest is not %s in Base32, hex or Base64", d.Algorithm)
 	}
 	return d, nil
+}
+
+// ParseAny is like Parse, and also reads a value without a label, as indexes
+// have them. Its length tells the algorithm; where that is in doubt, it is SHA-1.
+func ParseAny(text string) (Digest, error) {
+	if strings.Contains(text, ":") {
+		return Parse(text)
+	}
+	if text != "" {
+		for _, label := range []string{"sha1", "sha256", "md5", "sha512"} {
+			if d, err := Parse(label + ":" + text); err == nil {
+				return d, nil
+			}
+		}
+	}
+	return Digest{}, errNoLabel
 }
 
 // String returns the label and the Base32 value.

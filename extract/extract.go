@@ -1,33 +1,44 @@
-// Package extract writes the decoded payloads of an archive as a tree of
-// host/path files that a browser can open.
+// Package extract writes the documents of an archive as a tree of host/path files that a browser can open.
+//
+// Payloads are decoded on all cores. They then get their names one by one, in
+// the order of the records, so that the tree is always the same. The files are
+// written on all cores again.
 package extract
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
-	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/internal/buffer"
 	"github.com/go-filesystems/warc/source"
 )
 
 // Options holds the settings of a job.
 type Options struct {
-	// Force writes into a folder that has been extracted to before, and replaces its files.
+	// Force writes into a folder that has been extracted to before, and replaces its files, unless they are inputs.
 	Force bool
-	// More is as in source.Originals.
-	More func(revisit *warc.Record) ([]*source.File, error)
+	// Collection, if set, is where the originals of revisits are found. Its Source must be that of the job.
+	Collection *capture.Collection
+	// OnIncomplete, if set, is told of each file that holds only a part of its document.
+	OnIncomplete func(*source.Error)
 }
 
 // To extracts the captures of src under dir, and never writes outside it. No
 // capture replaces another. It returns the number of files, each of which is
 // in the manifest even if there is an error.
 func (o Options) To(ctx context.Context, src *source.Source, dir string) (files int, err error) {
+	if o.Collection == nil {
+		o.Collection = &capture.Collection{Source: src}
+	}
+	if err := src.NotInput(filepath.Join(dir, Manifest)); err != nil {
+		return 0, err
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return 0, err
 	}
@@ -36,83 +47,109 @@ func (o Options) To(ctx context.Context, src *source.Source, dir string) (files 
 		return 0, err
 	}
 	defer func() { _ = root.Close() }()
-	manifest, err := createIn(root, Manifest, o.Force)
+	w, err := newWriter(newTree(root, src, o.Force), src.Options.Workers)
 	if err != nil {
 		return 0, err
 	}
-	w := bufio.NewWriter(manifest)
-	x := &extractor{
-		tree:     tree{root: root, force: o.Force, taken: map[key]int32{keyOf(Manifest): 1}, dirs: map[key]int32{}},
-		manifest: json.NewEncoder(w),
+	x := &extractor{Options: o, ctx: ctx, writer: w}
+	err = capture.Map(ctx, o.Collection, x.prepare, x.emit)
+	if closeErr := w.close(); err == nil {
+		err = closeErr
 	}
-	x.manifest.SetEscapeHTML(false)
-	defer x.leave()
-
-	originals := source.Originals{Source: src, More: o.More}
-	defer originals.Close()
-	if err = src.Spool(ctx); err == nil {
-		err = src.Each(ctx, func(rec *source.Record) error {
-			if !rec.HasPayload() || rec.TargetURI() == "" {
-				return nil
-			}
-			return originals.Holder(ctx, rec, func(holder *source.Record) error { return x.write(rec, holder) })
-		})
-	}
-	if err = cmp.Or(err, w.Flush(), manifest.Close()); err != nil && x.files == 0 {
+	if err != nil && w.files == 0 {
 		_ = root.Remove(Manifest)
 	}
-	return x.files, err
+	return w.files, err
 }
 
 type extractor struct {
-	tree
-	manifest *json.Encoder
-	files    int
-	buf      [64 << 10]byte
+	Options
+	ctx    context.Context
+	writer *writer
 }
 
-// write makes a file for rec, from the payload in holder.
-func (x *extractor) write(rec, holder *source.Record) error {
-	m, err := holder.HTTP()
-	if err != nil {
-		return err
-	}
-	e := newEntry(rec, holder, m)
-	payload, bodyErr := m.Decoded()
-	if errors.Is(bodyErr, httpmsg.ErrCoding) { // often a mistake such as "UTF-8", which browsers ignore
-		payload, err = m.Payload()
-	} else {
-		err = bodyErr
-	}
-	if err != nil {
-		return err
-	}
-	dirs, name := place(e)
-	if err := x.enter(dirs); err != nil {
-		return err
-	}
-	f, name, err := x.create(name)
-	if err != nil {
-		return err
-	}
+// A prepared is a document that is ready for its name.
+type prepared struct {
+	*file
+	document *capture.Document
+	bodyErr  error // why the payload is not all there, or not decoded
+}
 
-	e.Path = x.path + name
-	e.Size, err = io.CopyBuffer(struct{ io.Writer }{f}, payload, x.buf[:])
-	if errors.Is(err, httpmsg.ErrBody) && !errors.Is(err, warc.ErrTooLarge) {
-		bodyErr, err = err, nil // what there is, is worth having
+// prepare decodes a payload, unless it must be streamed.
+func (x *extractor) prepare(d *capture.Document) (prepared, error) {
+	if d.Record.TargetURI() == "" {
+		return prepared{}, nil
 	}
-	if bodyErr != nil {
-		e.Incomplete = bodyErr.Error()
+	method, err := x.Collection.SideMethod(x.ctx, d.Record)
+	if err != nil {
+		return prepared{}, d.Record.Problem(err)
 	}
-	if err = cmp.Or(err, f.Close(), holder.Finish()); err != nil {
-		_ = x.dir.Remove(name)
+	p := prepared{document: d, file: newFile(d)}
+	p.folders, p.name = nameFor(p.Entry, strings.ToLower(method))
+	payload, err := d.Bytes()
+	if err == httpmsg.ErrMustStream || errors.Is(err, httpmsg.ErrCoding) {
+		return p, nil
+	}
+	if err != nil && !isWorthKeeping(err) {
+		return prepared{}, err
+	}
+	p.bodyErr = err
+	p.memory, p.Size = buffer.Get(len(payload)), int64(len(payload))
+	copy(p.memory.Data, payload) // it is written after the record is gone
+	return p, nil
+}
+
+// isWorthKeeping reports whether the bytes that came before an error make a file.
+func isWorthKeeping(err error) bool {
+	return errors.Is(err, httpmsg.ErrBody) && !errors.Is(err, httpmsg.ErrDecodedLimit)
+}
+
+func (x *extractor) emit(p prepared) (err error) {
+	switch {
+	case p.file == nil:
+		return nil
+	case p.memory != nil:
+		p.noteShortfall()
+		err = x.writer.add(p.file)
+	default:
+		err = x.writer.stream(p.file, p.copyTo)
+	}
+	if err != nil {
 		return err
 	}
-	if date, err := rec.Date(); err == nil {
-		if err := x.dir.Chtimes(name, date, date); err != nil {
-			return err
-		}
+	if !errors.Is(p.bodyErr, capture.ErrIncomplete) {
+		return p.bodyErr
 	}
-	x.files++
-	return cmp.Or(x.manifest.Encode(e), bodyErr)
+	if x.OnIncomplete != nil {
+		x.OnIncomplete(p.document.Record.Problem(p.bodyErr))
+	}
+	return nil
+}
+
+func (p *prepared) noteShortfall() {
+	p.Incomplete = p.document.Incomplete
+	if p.Incomplete == "" && p.bodyErr != nil {
+		p.Incomplete = p.bodyErr.Error()
+	}
+}
+
+// copyTo writes a payload that is not in memory.
+func (p *prepared) copyTo(w io.Writer) error {
+	body, err := p.document.Body()
+	if errors.Is(err, httpmsg.ErrCoding) { // often a mistake such as "UTF-8", which browsers ignore
+		p.bodyErr = err
+		body, err = p.document.Payload()
+	}
+	if err != nil {
+		return err
+	}
+	p.Size, err = body.WriteTo(w)
+	if isWorthKeeping(err) {
+		p.bodyErr, err = err, nil
+	}
+	if err != nil {
+		return err
+	}
+	p.noteShortfall()
+	return p.document.Record.Finish()
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/extract"
 	. "github.com/go-filesystems/warc/internal/warctest"
 	"github.com/go-filesystems/warc/source"
@@ -104,7 +105,7 @@ func TestRevisitsAndFailures(t *testing.T) {
 		for _, e := range slices.DeleteFunc(entries, func(e extract.Entry) bool { return e.Status == "302" }) {
 			Equal(t, e.Path, []any{ReadFile(t, filepath.Join(dir, e.Path)), e.Incomplete != ""}, []any{"body", strings.HasPrefix(e.Path, "h/cut")})
 		}
-		Equal(t, "failures", []any{len(failures), errors.Is(failures[0], source.ErrNoOriginal)}, []any{5, true})
+		Equal(t, "failures", []any{len(failures), errors.Is(failures[0], capture.ErrNoOriginal)}, []any{4, true})
 	}
 }
 

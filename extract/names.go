@@ -18,9 +18,36 @@ const (
 	maxPath  = 700 // bytes of folders; macOS allows 1024 in all
 )
 
-// place returns the folders and the file name that a capture would like to have.
-func place(e Entry) (dirs []string, name string) {
+// nameFor returns the folders and the file name that a capture would like to have.
+// The method is that of its request, if it is one whose answer is not the document.
+func nameFor(e Entry, method string) (folders []string, name string) {
 	p := uri.Split(e.URI)
+	folders, name = foldersFor(p)
+	if name == "" {
+		name = "index"
+	}
+	stem, ext := splitExt(name)
+	opensAsHTML := slices.Contains([]string{".html", ".htm", ".xhtml", ".shtml"}, strings.ToLower(ext))
+	if strings.EqualFold(e.Type, "text/html") && !opensAsHTML {
+		stem, ext = name, ".html"
+	}
+	if p.HasQuery {
+		stem += "@" + uri.Unescape(p.Query)
+	}
+	// An error page, a redirect, a fragment or an answer to HEAD must not take the page's name.
+	isSuccess := e.Status == "" || e.Status[0] == '2'
+	isFragment := e.Status == "206" && e.Incomplete != ""
+	switch {
+	case !isSuccess || isFragment:
+		stem += "~http" + e.Status
+	case method != "":
+		stem += "~" + method
+	}
+	return folders, clean(stem + ext)
+}
+
+// foldersFor makes folders of the host and of as much of the path as the limits allow, and returns the rest too.
+func foldersFor(p uri.Parts) (folders []string, rest string) {
 	host, port := p.HostPort()
 	if port != "" {
 		host += "_" + port
@@ -28,32 +55,17 @@ func place(e Entry) (dirs []string, name string) {
 	if host == "" {
 		host = "_" + p.Scheme
 	}
-	dirs = []string{clean(strings.ToLower(host))}
-	segments, length := strings.Split(p.Path, "/"), len(dirs[0])
-	for len(segments) > 1 && len(dirs) < maxDepth && length < maxPath-maxName {
+	folders = []string{clean(strings.ToLower(host))}
+	segments, length := strings.Split(p.Path, "/"), len(folders[0])
+	for len(segments) > 1 && len(folders) < maxDepth && length < maxPath-maxName {
 		if segments[0] != "" {
-			dirs = append(dirs, clean(uri.Unescape(segments[0])))
-			length += len(dirs[len(dirs)-1]) + 1
+			folder := clean(uri.Unescape(segments[0]))
+			folders = append(folders, folder)
+			length += len(folder) + 1
 		}
 		segments = segments[1:]
 	}
-
-	name = uri.Unescape(strings.Join(segments, "/"))
-	isHTML := strings.EqualFold(e.Type, "text/html")
-	if name == "" {
-		name = "index"
-	}
-	stem, ext := splitExt(name)
-	if isHTML && !slices.Contains([]string{".html", ".htm", ".xhtml", ".shtml"}, strings.ToLower(ext)) {
-		stem, ext = name, ".html" // or a browser would not open it
-	}
-	if p.HasQuery {
-		stem += "@" + uri.Unescape(p.Query)
-	}
-	if e.Status != "" && e.Status[0] != '2' || e.Status == "206" && e.Incomplete != "" {
-		stem += "~http" + e.Status // an error page, a redirect or a fragment must not take the page's name
-	}
-	return dirs, clean(stem + ext)
+	return folders, uri.Unescape(strings.Join(segments, "/"))
 }
 
 func splitExt(name string) (stem, ext string) {
@@ -65,13 +77,20 @@ func splitExt(name string) (stem, ext string) {
 
 // clean makes a name that Linux, macOS and Windows all take as it stands.
 func clean(name string) string {
-	valid := utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return r >= 0x80 && !unicode.IsGraphic(r) })
+	isUnseen := func(r rune) bool { return r >= utf8.RuneSelf && !unicode.IsGraphic(r) }
+	readable := utf8.ValidString(name) && !strings.ContainsFunc(name, isUnseen)
 	device, _, _ := strings.Cut(strings.ToUpper(name), ".")
 	reserved := isDevice(strings.TrimRight(device, " "))
 	safe := uri.Escape(name, func(i int) bool {
-		c := name[i]
-		return c < ' ' || c == 0x7f || c >= 0x80 && !valid || strings.IndexByte(`/\:*?"<>|`, c) >= 0 ||
-			i == len(name)-1 && (c == '.' || c == ' ') || i == 0 && reserved
+		switch c := name[i]; {
+		case c >= utf8.RuneSelf:
+			return !readable
+		case c == '.' || c == ' ':
+			return i == len(name)-1
+		case c < ' ' || c == 0x7f || strings.IndexByte(`/\:*?"<>|`, c) >= 0:
+			return true
+		}
+		return i == 0 && reserved
 	})
 	if strings.EqualFold(safe, ".git") {
 		return "%2E" + safe[1:] // or running git in the tree would obey an archived config
@@ -80,7 +99,8 @@ func clean(name string) string {
 		return safe
 	}
 	stem, ext := splitExt(safe)
-	return fmt.Sprintf("%s~%.6x%s", strings.ToValidUTF8(stem[:maxName-13-len(ext)], ""), sha256.Sum256([]byte(safe)), ext)
+	suffix := fmt.Sprintf("~%.6x%s", sha256.Sum256([]byte(safe)), ext)
+	return strings.ToValidUTF8(stem[:maxName-len(suffix)], "") + suffix
 }
 
 func isDevice(name string) bool {
@@ -91,7 +111,7 @@ func isDevice(name string) bool {
 }
 
 // numbered returns the nth name to try, from 1.
-func numbered(name string, n int) string {
+func numbered(name string, n int32) string {
 	if n == 1 {
 		return name
 	}

@@ -100,11 +100,19 @@ func (c *cursor) options(mayRecover bool) warc.Options {
 		opts.OnDamage = func(e *warc.Error) {
 			c.damaged = true
 			if c.span == nil || e.Offset < c.span.End() {
-				c.onProblem(c.problem(Damage, e, c.span))
+				c.onProblem(c.identify(c.problem(Damage, e, c.span)))
 			}
 		}
 	}
 	return opts
+}
+
+// identify adds the ID of the current record to a problem with it.
+func (c *cursor) identify(e *Error) *Error {
+	if at, ok := e.Place(); ok && c != nil && c.current != nil && at == c.current.Place() {
+		e.RecordID = c.current.RecordID()
+	}
+	return e
 }
 
 // openConversion reads an ARC file twice, because every record of a conversion names the hash of all of it.

@@ -95,7 +95,7 @@ func (e *engine) idle(w *window) error {
 	if err := w.drain(); err != nil {
 		return err
 	}
-	if e.Source.OnIdle != nil {
+	if e.Source.OnIdle != nil && !e.Silent {
 		e.Source.OnIdle()
 	}
 	return nil
@@ -243,7 +243,7 @@ func (e *engine) report(problem *Error) error {
 }
 
 func (e *engine) endPart(p *part, r *reading) error {
-	if progress := e.Source.OnProgress; progress != nil && p.small {
+	if progress := e.Source.OnProgress; progress != nil && p.small && !e.Silent {
 		reached := p.stored
 		if len(p.ranges) > 0 {
 			reached = p.ranges[len(p.ranges)-1].End()

@@ -21,7 +21,7 @@ func (e *engine) feed(w *window, p *part) error {
 	f := &feeder{engine: e, window: w, part: p, batch: &batch{part: p}}
 	r := e.newReading(p)
 	r.pool, r.onProblem, r.onStall = e.pool, f.addProblem, f.stall
-	if report := e.Source.OnProgress; report != nil {
+	if report := e.Source.OnProgress; report != nil && !e.Silent {
 		r.onProgress = func(offset int64) { report(p.file, offset) }
 	}
 	if err := r.read(p, f.addRecord); err != nil {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/url"
 	"os"
@@ -34,6 +35,7 @@ type File struct {
 	mu        sync.Mutex
 	spooled   bool       // a pipe is to be recorded
 	recording *recording // of a pipe
+	drained   bool       // a pipe has been read without that
 }
 
 // An Opener opens the file of that name. It may be called from several goroutines at once.
@@ -176,6 +178,22 @@ func openStore(open func() (io.ReadCloser, error)) (*Handle, error) {
 		return fileHandle(file, file), nil
 	}
 	return PipeHandle(r), nil
+}
+
+var errDrained = errors.New("a pipe can be read only once, unless Source.Spool is called first")
+
+// claimPipe fails if h is of a pipe whose start has been read and not kept.
+func (f *File) claimPipe(h *Handle) error {
+	if h.pipe == nil || f.Open != nil || f.Opener != nil {
+		return nil // those start anew each time
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.drained {
+		return errDrained
+	}
+	f.drained = h.recording == nil
+	return nil
 }
 
 func (f *File) spool() {

@@ -127,7 +127,7 @@ func (r *reading) readRange(span *Range, do func(*cursor) error) (failed bool, _
 		return false, nil
 	}
 	kind := kindOf(err)
-	r.onProblem(r.problem(kind, err, span))
+	r.onProblem(c.identify(r.problem(kind, err, span)))
 	return kind == Failure, nil
 }
 

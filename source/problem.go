@@ -33,6 +33,8 @@ type Error struct {
 	Kind Kind
 	// Err holds a *warc.Error if the problem has a place. Its Ordinal is -1 for a record that was reached by seeking.
 	Err error
+	// RecordID is that of a damaged record, if its header could be read.
+	RecordID string
 	// Index names the index that gave the place, if one did.
 	Index string
 }

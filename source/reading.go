@@ -33,6 +33,9 @@ func (r *reading) open(whole bool) (err error) {
 		return err
 	}
 	h := r.handle
+	if err := r.file.claimPipe(h); err != nil {
+		return err
+	}
 	if !whole {
 		return h.complete()
 	}

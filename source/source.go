@@ -82,6 +82,8 @@ type Pass struct {
 	Local bool
 	// Hash computes Summary.SHA256.
 	Hash bool
+	// Silent leaves out the Source's OnProgress and OnIdle, for a pass that runs inside another's work.
+	Silent bool
 
 	// OnProblem, if set, takes the place of Source.Report. Reading goes on unless it returns an error.
 	OnProblem func(*Error) error

@@ -50,10 +50,10 @@ func TestEveryFormatFromEveryPlace(t *testing.T) {
 				{Name: "pipe", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(contents)), nil }}} {
 				Equal(t, "whole", Must(uris(t, f)), all)
 				requests.Store(0)
-				Equal(t, "one record", Must(uris(t, f.Part(source.Range{Offset: second}))), all[1:2])
-				Equal(t, "a range", Must(uris(t, f.Part(source.Range{Offset: second, Length: int64(len(store(records[1:3]...)))}))), all[1:3])
+				Equal(t, "one record", Must(uris(t, part(f, source.Range{Offset: second}))), all[1:2])
+				Equal(t, "a range", Must(uris(t, part(f, source.Range{Offset: second, Length: int64(len(store(records[1:3]...)))}))), all[1:3])
 				Equal(t, "a request for each", requests.Load() == 2, f.Name == server.URL)
-				_, err := uris(t, f.Part(source.Range{Offset: 1 << 40}))
+				_, err := uris(t, part(f, source.Range{Offset: 1 << 40}))
 				Equal(t, "past the end", err != nil, true)
 			}
 			Equal(t, "server without ranges", Must(uris(t, &source.File{Name: server.URL + "/no-ranges"})), all)
@@ -86,14 +86,10 @@ func TestStoppingInsideAMemberVerifiesIt(t *testing.T) {
 	whole := GzipLevel(0, Resource("dns:a", "good")+Resource("dns:b", "")+Resource("dns:c", ""))
 	for _, archive := range []string{whole, strings.Replace(whole, "good", "evil", 1)} {
 		f := &source.File{Name: WriteFile(t, t.TempDir(), "a", archive)}
-		_, err := uris(t, f.Part(source.Range{}))
+		_, err := uris(t, part(f, source.Range{}))
 		Equal(t, "by offset", errors.Is(err, warc.ErrCorrupt), archive != whole)
-		src := source.Source{Files: []*source.File{f}, Select: func(rec *source.Record) (bool, error) {
-			if rec.Sequence > 0 {
-				return false, io.EOF
-			}
-			return true, nil
-		}}
+		src := source.Source{Files: []*source.File{f}}
+		src.Narrow(source.Filter{Records: 1})
 		Equal(t, "by Select", errors.Is(src.Each(t.Context(), func(*source.Record) error { return nil }), warc.ErrCorrupt), archive != whole)
 	}
 }
@@ -135,5 +131,14 @@ func TestExpand(t *testing.T) {
 	for name, contents := range map[string]string{"a.bin": Gzip(Resource("a:b", "")), "b.warc.gz": "broken", "c.txt": "notes", ".d.warc": ""} {
 		WriteFile(t, dir, name, contents)
 	}
-	Equal(t, "names", Must(source.Expand(t.Context(), []string{"-", dir}, nil)), []string{"-", filepath.Join(dir, "a.bin"), filepath.Join(dir, "b.warc.gz")})
+	var names []string
+	for _, f := range Must(new(source.Resolver).Expand(t.Context(), "-", dir)) {
+		names = append(names, f.Name)
+	}
+	Equal(t, "names", names, []string{"-", filepath.Join(dir, "a.bin"), filepath.Join(dir, "b.warc.gz")})
+}
+
+// part returns a File of some ranges of f.
+func part(f *source.File, ranges ...source.Range) *source.File {
+	return &source.File{Name: f.Name, Open: f.Open, Ranges: ranges}
 }

@@ -1,14 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/capture"
+	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -34,84 +35,73 @@ For a revisit it gives the payload of the original.`,
 	cmd.MarkFlagsMutuallyExclusive("headers", "block", "payload", "json")
 	a.decodingFlag(cmd)
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
-		c := &catter{app: a, ctx: ctx, w: a.out}
-		defer c.held.Reset()
+		c := &catter{app: a, ctx: ctx, w: a.out, collection: a.input.outcome.Collection()}
 		if a.terminal {
 			s := &screen{w: a.out}
 			defer func() { _ = s.Close() }() // a.out keeps the error
 			c.w, src.OnProgress = s, nil
 		}
-		print := c.record
-		c.writer = warc.NewWriter(c.w)
+		prepare := c.record
 		switch {
 		case headers:
-			print = c.headers
+			prepare = c.headers
 		case block:
-			print = func(rec *source.Record) error { return c.pass(rec, rec) }
+			prepare = c.block
 		case asJSON:
-			print = c.json
+			prepare = c.json
+			src.Spool()
 		case *payload:
-			print, c.originals = c.payload, source.Originals{Source: src, More: a.input.outcome.More(ctx)}
-			defer c.originals.Close()
-			if err := src.Spool(ctx); err != nil {
-				return err
-			}
+			prepare = c.payload
+			src.Spool()
 		}
-		return src.Each(ctx, func(rec *source.Record) error {
-			err := print(rec)
-			return cmp.Or(a.emit(rec, nil), err)
-		})
+		return source.Map(ctx, src, prepare, c.print)
 	})
 }
 
 type catter struct {
 	*app
-	ctx       context.Context
-	w         io.Writer
-	writer    *warc.Writer
-	originals source.Originals
-	held      spool.Buffer
-	line      []byte
-	scratch   [32 << 10]byte
+	ctx        context.Context
+	w          io.Writer
+	collection *capture.Collection
 }
 
-// small is the size up to which nothing of a record is printed before it has been verified.
-const small = 1 << 20
+// A printout is what a worker has made of a record.
+type printout struct {
+	text    []byte
+	stream  func(io.Writer) error // for what is not in text
+	problem error                 // to report once the rest is printed
+}
 
-func (c *catter) record(rec *source.Record) error {
-	err := rec.CopyTo(c.writer)
-	if damage := rec.Finish(); err != nil && damage != nil {
-		c.writer = warc.NewWriter(c.w) // a large record is left cut, and the next ones still follow
-		return damage
+func (c *catter) print(p printout) error {
+	if _, err := c.w.Write(p.text); err != nil {
+		return err
 	}
-	return err
-}
-
-// pass prints r, which is a part of rec.
-func (c *catter) pass(rec *source.Record, r io.Reader) error {
-	c.held.Reset()
-	n, err := io.CopyBuffer(&c.held, io.LimitReader(r, small), c.scratch[:])
-	if n < small {
-		if damage := rec.Finish(); damage != nil {
-			return damage
+	if p.stream != nil {
+		if err := p.stream(c.w); err != nil {
+			return err
 		}
 	}
-	if _, err := c.held.WriteTo(c.w); err != nil {
+	if err := c.emit(nil); err != nil {
 		return err
 	}
-	if n == small && err == nil {
-		_, err = io.Copy(c.w, r)
-	}
-	return err
+	return p.problem
 }
 
-func (c *catter) headers(rec *source.Record) error {
-	m, err := httpOf(rec)
-	if err == nil {
-		err = rec.Finish()
-	}
-	if err != nil {
+func (c *catter) record(rec *source.Record) (printout, error) {
+	return printout{stream: rec.WriteWARC}, nil
+}
+
+func (c *catter) block(rec *source.Record) (printout, error) {
+	return printout{stream: func(w io.Writer) error {
+		_, err := rec.WriteTo(w)
 		return err
+	}}, nil
+}
+
+func (c *catter) headers(rec *source.Record) (printout, error) {
+	m, headErr := rec.HTTP()
+	if err := rec.Finish(); err != nil {
+		return printout{}, err
 	}
 	head := rec.RawHeader()
 	if rec.ARC {
@@ -121,29 +111,44 @@ func (c *catter) headers(rec *source.Record) error {
 		}
 		head = append(head, "\r\n"...)
 	}
-	_, err = io.WriteString(c.w, string(head)+m.Head)
-	_, headErr := rec.HTTP()
-	return cmp.Or(err, headErr)
+	if headErr != nil {
+		return printout{text: head, problem: headErr}, nil
+	}
+	return printout{text: slices.Concat(head, []byte(m.Head))}, nil
 }
 
-func (c *catter) payload(rec *source.Record) error {
-	in := &c.input
-	askedFor := len(in.Types)+len(in.Records)+len(in.IDs) > 0 || len(in.offsets) > 0 && len(in.lengths) == 0
-	if !rec.HasPayload() && !askedFor {
-		return nil
-	}
+// asksForRecords reports whether the selection picks records by more than what they are about.
+func (in *input) asksForRecords() bool {
+	return len(in.Types)+len(in.Records)+len(in.IDs) > 0 || len(in.offsets) > 0 && len(in.lengths) == 0
+}
+
+func (c *catter) document(rec *source.Record) (*capture.Document, error) {
 	if rec.Type() == warc.TypeRevisit {
 		collectOften()
 	}
-	return c.originals.Holder(c.ctx, rec, func(holder *source.Record) error {
-		m, err := holder.HTTP()
+	return c.collection.Document(c.ctx, rec)
+}
+
+func (c *catter) payload(rec *source.Record) (printout, error) {
+	if !rec.HasPayload() && !c.input.asksForRecords() {
+		return printout{}, nil
+	}
+	d, err := c.document(rec)
+	if err != nil {
+		return printout{}, err
+	}
+	defer d.Close()
+	payload, err := d.Bytes()
+	if err != httpmsg.ErrMustStream {
+		return printout{text: payload, problem: err}, nil
+	}
+	return printout{stream: func(w io.Writer) error {
+		defer d.Close()
+		body, err := d.Body()
 		if err != nil {
 			return err
 		}
-		payload, err := m.Decoded()
-		if err != nil {
-			return err
-		}
-		return c.pass(holder, payload)
-	})
+		_, err = body.WriteTo(w)
+		return err
+	}}, nil
 }

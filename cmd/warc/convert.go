@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/ext/codecs"
 	"github.com/go-filesystems/warc/source"
@@ -18,7 +17,6 @@ import (
 // output holds the flags that say what archive to write.
 type output struct {
 	convert.Options
-	arc              arc.Conversion
 	path, dictionary string
 }
 
@@ -71,8 +69,8 @@ An OUT that is .arc or a folder gets back the exact ARC files that a WARC came f
   warc convert --max-size 1GB --verify old/ -o new.warc.gz
   warc convert new--0000.warc.gz -o restored/`,
 		PreRunE: func(_ *cobra.Command, args []string) error {
-			o.arc.Software, o.arc.Command = "warc "+version(), describeCommand(&o, args)
-			a.input.arc, a.input.Captures = &o.arc, true
+			o.ARC.Software, o.ARC.Command = "warc "+version(), describeCommand(&o, args)
+			a.input.Captures = true
 			if toARC = o.endsIn(".arc") || convert.IsFolder(o.path); toARC && (o.MaxSize > 0 || o.ByDomain) {
 				return usageError("ARC files cannot be split; for numbered WARC files, OUT gives their prefix and ending")
 			} else if toARC || o.path == "" {
@@ -86,7 +84,7 @@ An OUT that is .arc or a folder gets back the exact ARC files that a WARC came f
 	flags.Var((*byteSize)(&o.MaxSize), "max-size", "split into numbered files of at most this size, such as 1GB")
 	flags.BoolVar(&o.ByDomain, "by-domain", false, "group the records by domain, in numbered files with an .idx")
 	flags.BoolVar(&o.Verify, "verify", false, "read the output back, and prove that each ARC can be restored from it")
-	flags.BoolVar(&o.arc.KeepHeaders, "keep-http-headers", false, "leave the misleading HTTP headers in Common Crawl's ARCs as they are")
+	flags.BoolVar(&o.ARC.KeepHeaders, "keep-http-headers", false, "leave the misleading HTTP headers in Common Crawl's ARCs as they are")
 	flags.StringVar(&o.dictionary, "dictionary", "", "compress a .warc.zst with `FILE`, from \"zstd --train\"")
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
 		collectOften()
@@ -117,7 +115,7 @@ An OUT that is .arc or a folder gets back the exact ARC files that a WARC came f
 // describeCommand is for a warcinfo, which others will read, so it has no folders and no credentials.
 func describeCommand(o *output, args []string) string {
 	words := []string{"warc convert"}
-	if o.arc.KeepHeaders {
+	if o.ARC.KeepHeaders {
 		words = append(words, "--keep-http-headers")
 	}
 	if len(args) == 1 {

@@ -29,7 +29,7 @@ No capture replaces another: a second one gets a name such as page~2.html.
 	a.decodingFlag(cmd)
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
 		collectOften()
-		o.More = a.input.outcome.More(ctx)
+		o.Collection, o.OnIncomplete = a.input.outcome.Collection(), a.report.problem
 		files, err := o.To(ctx, src, dir)
 		if err == nil {
 			a.report.printf("%s written; %s lists them", plural(files, "file"), filepath.Join(dir, extract.Manifest))

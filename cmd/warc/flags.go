@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/ext/selection"
 	"github.com/go-filesystems/warc/source"
 )
@@ -25,7 +24,6 @@ type input struct {
 	selection.Selection
 	offsets, lengths []int64
 
-	arc     *arc.Conversion // set by convert, because a plan must see the records that the job will
 	outcome *selection.Outcome
 }
 

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"strings"
 	"syscall"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/selection"
@@ -19,7 +19,6 @@ import (
 
 func hintFor(err error) string {
 	at, _ := errors.AsType[*warc.Error](err)
-	in, _ := errors.AsType[*source.Error](err)
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		return "--force overwrites it"
@@ -45,8 +44,14 @@ func hintFor(err error) string {
 		return `"warc convert" keeps its flaws; if its gzip is damaged, "warc cat" prints the readable records as WARC`
 	case errors.Is(err, arc.ErrForeign):
 		return `only the output of "warc convert FILE.arc.gz" can become ARC again`
-	case errors.Is(err, source.ErrNoOriginal):
-		return "add the archive that holds the original, or an --index that covers it"
+	case errors.Is(err, capture.ErrNoOriginal):
+		return "--originals names more archives, or an index, in which to look"
+	case errors.Is(err, capture.ErrStale):
+		return `"warc index" makes the index anew`
+	case errors.Is(err, capture.ErrIncomplete):
+		return `"warc ls --url" shows the other captures, and --at picks one`
+	case errors.Is(err, httpmsg.ErrDecodedLimit):
+		return "--max-decoded raises the limit"
 	case errors.Is(err, httpmsg.ErrBody), errors.Is(err, httpmsg.ErrCoding):
 		return `"warc cat --block" gives the bytes as they are stored`
 	case errors.Is(err, remote.ErrNoRanges):
@@ -54,11 +59,11 @@ func hintFor(err error) string {
 	case at == nil:
 	case at.Deviation != "":
 		return `without --strict this is read; "warc repair" mends it`
-	case in != nil && in.File.Ranges != nil:
+	case at.Ordinal < 0:
 		return `offsets are those that "warc ls" shows; an index may be out of date`
-	case strings.Contains(at.Error(), "not a WARC file"):
+	case errors.Is(err, warc.ErrNotWARC):
 		return "warc reads WARC and ARC files: plain, gzip or zstd"
-	case strings.Contains(at.Error(), "block is followed by"):
+	case errors.Is(err, warc.ErrTrailer):
 		return `Content-Length may be wrong; "warc repair" saves the readable records`
 	case errors.Is(err, warc.ErrSyntax), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, warc.ErrTooLarge):
 		return `"warc repair" saves the readable records`

@@ -18,42 +18,75 @@ func (a *app) options() warc.Options {
 	return warc.Options{Lenient: !a.input.strict, Workers: a.input.workers, Codecs: codecs.All()}
 }
 
-func (a *app) runJob(ctx context.Context, names []string, do job) (err error) {
+func (a *app) runJob(ctx context.Context, names []string, do job) error {
 	in := &a.input
 	if in.workers > 0 {
 		runtime.GOMAXPROCS(min(in.workers, runtime.NumCPU()))
 	}
-	for _, list := range source.Files(in.lists...) {
-		listed, err := selection.List(ctx, list, in.Base)
-		if err != nil {
-			return err
-		}
-		if names = append(names, listed...); len(listed) == 0 {
-			return fmt.Errorf("%s: the list names no file", list)
-		}
-	}
-	if names, err = source.Expand(ctx, names, codecs.All()); err != nil {
+	listed, err := a.listedNames(ctx)
+	if err != nil {
 		return err
 	}
-	src := &source.Source{
-		Files: source.Files(names...), Options: a.options(), MaxDecoded: int64(in.maxDecoded), ARC: in.arc,
-		OnDamage:  func(f *source.File, e *warc.Error) { a.report.fail(&source.Error{File: f, Err: e}) },
-		OnFailure: func(e *source.Error) { a.report.fail(e) },
-		OnDeviation: func(f *source.File, e *warc.Error) {
-			a.report.deviate(f, e)
-			a.report.failed = a.report.failed || in.strict // the ARC reader is always lenient
-		},
+	a.report.wantsWhole = len(in.URLs) > 0 && !in.Invert
+	src, outcome, err := a.open(ctx, append(names, listed...), in.Selection)
+	if err != nil {
+		return err
 	}
 	defer src.Close()
-	if in.outcome, err = in.Apply(ctx, src); err != nil {
-		return err
-	}
-	defer in.outcome.Close()
+	defer outcome.Close()
+	in.outcome = outcome
 	src.OnProgress = a.report.progress(src.Files)
 	if err := do(ctx, src); err != nil {
 		return err
 	}
-	return in.outcome.Missing()
+	return outcome.Missing()
+}
+
+// listedNames returns the names in the lists of --files-from.
+func (a *app) listedNames(ctx context.Context) (names []string, _ error) {
+	for _, name := range a.input.lists {
+		list := a.resolver().File(name)
+		listed, err := selection.List(ctx, list, a.input.Base)
+		if err != nil {
+			return nil, err
+		}
+		if len(listed) == 0 {
+			return nil, fmt.Errorf("%s: the list names no file", list)
+		}
+		names = append(names, listed...)
+	}
+	return names, nil
+}
+
+// resolver knows every kind of name that the command takes.
+func (a *app) resolver() *source.Resolver {
+	return &source.Resolver{Codecs: codecs.All()}
+}
+
+// open returns the selected records of the files that names stand for. The caller closes both results.
+func (a *app) open(ctx context.Context, names []string, s selection.Selection) (*source.Source, *selection.Outcome, error) {
+	files, err := a.resolver().Expand(ctx, names...)
+	if err != nil {
+		return nil, nil, err
+	}
+	src := &source.Source{
+		Files: files, Options: a.options(), MaxDecoded: int64(a.input.maxDecoded),
+		OnDamage: func(f *source.File, e *warc.Error) {
+			a.report.fail(&source.Error{File: f, Kind: source.Damage, Err: e})
+		},
+		OnFailure: a.report.problem,
+		OnDeviation: func(f *source.File, e *warc.Error) {
+			a.report.deviate(f, e)
+			a.report.failed = a.report.failed || a.input.strict // the ARC reader is always lenient
+		},
+		OnIdle: func() { _ = a.out.Flush() }, // the error comes again with the next write
+	}
+	outcome, err := s.Apply(ctx, src)
+	if err != nil {
+		src.Close()
+		return nil, nil, err
+	}
+	return src, outcome, nil
 }
 
 // collectOften is for the jobs with the most buffers or tables, which the collector would otherwise let double.

@@ -50,16 +50,7 @@ any WARC field, http:status, http:method, and any HTTP field as http:NAME.`,
 			default:
 				line = r.appendSummary(line[:0], len(src.Files) > 1)
 			}
-			return a.emit(rec, append(line, '\n'))
+			return a.emit(append(line, '\n'))
 		})
 	})
-}
-
-// emit writes what there is to say of a record, at once if the next may be long in coming.
-func (a *app) emit(rec *source.Record, text []byte) error {
-	_, err := a.out.Write(text)
-	if err == nil && (a.terminal || rec.Waiting()) {
-		return a.out.Flush()
-	}
-	return err
 }

@@ -29,9 +29,7 @@ extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
 			ctx, f := cmd.Context(), &source.File{Name: args[0]}
 			src := &source.Source{Files: []*source.File{f}}
 			defer src.Close()
-			if err := src.Spool(ctx); err != nil {
-				return err
-			}
+			src.Spool()
 			if head, _ := f.Head(ctx, codecs.All()); arc.Starts(head) {
 				return &source.Error{File: f, Err: errors.New(`an ARC file cannot be mounted; "warc convert" makes a WARC of it`)}
 			}

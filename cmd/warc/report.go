@@ -10,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -21,6 +21,10 @@ type reporter struct {
 	deviations []*deviation
 	hints      map[string]bool
 	bar        *progressbar.ProgressBar
+
+	wantsWhole      bool // documents were asked for by their URLs
+	incomplete      int
+	firstIncomplete *source.Error
 }
 
 // A deviation stands for all those of its kind.
@@ -54,21 +58,25 @@ func (r *reporter) hint(text string) {
 
 func (r *reporter) fail(err error) {
 	r.failed = true
-	cut := ": the file is cut short"
-	if errors.Is(err, httpmsg.ErrBody) {
-		cut = ": it is cut short"
+	text := err.Error()
+	if at, ok := err.(*warc.Error); ok {
+		text = at.Reason()
 	}
-	text := strings.NewReplacer(" (Options.Lenient reads this)", "", ": unexpected EOF", cut).Replace(strings.TrimPrefix(err.Error(), "warc: "))
-	if e, ok := errors.AsType[*source.Error](err); ok && e.File.Ranges != nil {
-		if at, ok := errors.AsType[*warc.Error](err); ok { // after seeking, the ordinal is not known
-			text = strings.Replace(text, fmt.Sprintf("record %d at", at.Ordinal), "record at", 1)
-		}
-	}
-	if e, ok := errors.AsType[*warc.Error](err); ok && e.Recovered && e.Resume > e.Offset {
-		text += fmt.Sprintf("; skipped to offset %d", e.Resume)
-	}
-	r.printf("%s", strings.ReplaceAll(text, "\n", "; "))
+	r.printf("%s", strings.ReplaceAll(text, "\n", "; ")) // as errors.Join writes them
 	r.hint(hintFor(err))
+}
+
+// problem reports what a job goes on after. An incomplete document is
+// a failure only if it was asked for, since any large crawl has some.
+func (r *reporter) problem(e *source.Error) {
+	if !errors.Is(e, capture.ErrIncomplete) || r.wantsWhole {
+		r.fail(e)
+		return
+	}
+	if r.incomplete == 0 {
+		r.firstIncomplete = e
+	}
+	r.incomplete++
 }
 
 func (r *reporter) deviate(f *source.File, e *warc.Error) {
@@ -83,7 +91,11 @@ func (r *reporter) deviate(f *source.File, e *warc.Error) {
 
 func (r *reporter) summarise() {
 	for _, d := range r.deviations {
-		r.printf("warning: %s (%s), first in %s at offset %d: %v", d.first.Deviation, plural(d.count, "time"), d.file, d.first.Offset, d.first.Err)
+		r.printf("warning: %s (%s), first in %s at offset %d: %v",
+			d.first.Deviation, plural(d.count, "time"), d.file, d.first.Offset, d.first.Err)
+	}
+	if r.incomplete > 0 {
+		r.printf("warning: %s, first in %v", plural(r.incomplete, "incomplete document"), r.firstIncomplete)
 	}
 }
 

@@ -69,12 +69,19 @@ func completeText(b []byte) int {
 	return len(b)
 }
 
+// emit writes a result: at once, if a person is waiting for it.
+func (a *app) emit(text []byte) error {
+	_, err := a.out.Write(text)
+	if err == nil && a.terminal {
+		return a.out.Flush()
+	}
+	return err
+}
+
 // println writes a line of results that may hold text from an archive.
 func (a *app) println(text string) {
 	if a.terminal && a.report.bar != nil {
 		_ = a.report.bar.Clear()
 	}
-	if _, _ = a.out.WriteString(printable(text) + "\n"); a.terminal {
-		_ = a.out.Flush() // the error comes again at the end
-	}
+	_ = a.emit([]byte(printable(text) + "\n")) // the error comes again at the end
 }

@@ -52,12 +52,11 @@ func (o Options) Sort(ctx context.Context, w io.Writer, produce func(emit func(l
 
 // Lines passes the lines that Write sorts to emit, without their LFs. They are good only during the call.
 func (o Options) Lines(ctx context.Context, src *source.Source, emit func(line []byte) error) error {
-	archives := *src
-	archives.Files = nil
+	archives := source.Pass{Source: src, Files: []*source.File{}}
 	for _, f := range src.Files {
 		if format := Detect(ctx, f); format == "" {
 			archives.Files = append(archives.Files, f)
-		} else if src.Select != nil {
+		} else if src.Narrowed() {
 			return fmt.Errorf("%s is an index, which is merged whole, so records cannot be selected", f)
 		} else if err := o.merge(ctx, f, format, emit); err != nil {
 			return err
@@ -68,7 +67,7 @@ func (o Options) Lines(ctx context.Context, src *source.Source, emit func(line [
 		return err
 	}
 	if o.Format == Domain {
-		return domainLines(ctx, &archives, names, emit)
+		return domainLines(ctx, archives, names, emit)
 	}
 	var line []byte
 	x := indexer{post: o.Post, emit: func(e Entry) error {
@@ -115,7 +114,7 @@ func relative(base, name string) (string, bool) {
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
 }
 
-func domainLines(ctx context.Context, src *source.Source, names map[*source.File]string, emit func([]byte) error) error {
+func domainLines(ctx context.Context, src source.Pass, names map[*source.File]string, emit func([]byte) error) error {
 	var lines []crawl.Line
 	flush := func(keep int) error {
 		for ; len(lines) > keep; lines = lines[1:] {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
@@ -49,7 +48,15 @@ func (o *Outcome) locate(ctx context.Context, src *source.Source) error {
 	// The rest of a capture is in no CDX, and not worth downloading a whole file for.
 	whole := o.s.Invert || len(o.s.Records) > 0 ||
 		o.s.Captures && !slices.ContainsFunc(f.files, func(file *source.File) bool { return source.IsURL(file.Name) })
-	src.Files, src.Protected = nil, sync.OnceValue(func() []*source.File { return o.inputs(ctx) })
+	src.Files = nil
+	src.Protect(func() ([]*source.File, error) { return o.inputs(ctx), nil })
+	if len(o.s.Indexes) > 0 {
+		all := o.newFinder()
+		for _, index := range o.indexes.Files {
+			all.noteAll(ctx, index)
+		}
+		o.collection.Originals = all.files
+	}
 	f.sortFiles()
 	for _, file := range f.files {
 		ranges := tidy(f.ranges[file])
@@ -57,13 +64,15 @@ func (o *Outcome) locate(ctx context.Context, src *source.Source) error {
 			ranges = slices.DeleteFunc(ranges, func(r source.Range) bool { return !holds(asked, warc.Position{Offset: r.Offset}) })
 		}
 		if f.ranges[file] = ranges; len(ranges) > 0 && !whole {
-			src.Files = append(src.Files, file.Part(ranges...))
+			src.Files = append(src.Files, file)
 		} else if len(ranges) > 0 || o.s.Invert {
 			src.Files = append(src.Files, file)
 		}
 	}
 	if whole {
 		o.places = f.ranges
+	} else {
+		src.Narrow(source.Filter{Ranges: f.ranges})
 	}
 	return nil
 }
@@ -75,9 +84,7 @@ type indexed struct {
 }
 
 func (f *finder) readIndexes(ctx context.Context, codecs warc.Codecs) error {
-	if err := f.indexes.Spool(ctx); err != nil {
-		return err
-	}
+	f.indexes.Spool()
 	// An entry tells enough to choose by, so that only the chosen record is fetched.
 	choose := f.chooses() && len(f.s.Types)+len(f.s.IDs)+len(f.s.Records)+len(f.s.Ranges)+len(f.mimes) == 0
 	best, candidates := newChoice[indexed](f.Outcome), 0

@@ -19,19 +19,23 @@ const (
 
 // plan reads src to decide on every record, by its place in the sequence.
 func (o *Outcome) plan(ctx context.Context, src *source.Source) error {
-	if err := src.Spool(ctx); err != nil {
-		return err
-	}
-	marks, err := o.mark(ctx, src)
+	src.Spool()
+	places := map[source.Place]int{}
+	marks, err := o.mark(ctx, src, places)
 	keep := kept(marks, o.s.Invert)
-	src.Select = func(rec *source.Record) (bool, error) { return rec.Sequence < len(keep) && keep[rec.Sequence], nil }
+	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) {
+		i, ok := places[rec.Place()]
+		return ok && keep[i], nil
+	}})
 	return err
 }
 
-func (o *Outcome) mark(ctx context.Context, src *source.Source) (marks []mark, _ error) {
+func (o *Outcome) mark(ctx context.Context, src *source.Source, places map[source.Place]int) (marks []mark, _ error) {
 	var captures source.Captures
 	best := newChoice[int](o)
-	err := src.Quiet().Each(ctx, func(rec *source.Record) error {
+	pass := source.Pass{Source: src, OnProblem: func(*source.Error) error { return nil }}
+	err := pass.Each(ctx, func(rec *source.Record) error {
+		places[rec.Place()] = len(marks)
 		var m mark
 		if !o.s.Captures || captures.Starts(rec) {
 			m |= startsCapture
@@ -43,7 +47,7 @@ func (o *Outcome) mark(ctx context.Context, src *source.Source) (marks []mark, _
 		if ok && !o.chooses() {
 			m |= selected
 		} else if ok && rec.Finish() == nil {
-			best.consider(recordCandidate(rec), rec.Sequence)
+			best.consider(recordCandidate(rec), len(marks))
 		}
 		marks = append(marks, m)
 		return err

@@ -7,12 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
@@ -67,6 +68,8 @@ type Outcome struct {
 	places  map[*source.File][]source.Range // if set, a record must be stored in one
 	chosen  bool                            // an index has settled At and One
 	found   map[string]bool
+
+	collection *capture.Collection
 }
 
 // Apply narrows src. Where a record's fate depends on later ones, it reads src once beforehand.
@@ -81,6 +84,7 @@ func (s Selection) Apply(ctx context.Context, src *source.Source) (_ *Outcome, e
 	}
 	s.Captures = s.Captures && len(s.Types)+len(s.Records) == 0
 	o := &Outcome{s: s, criteria: c, given: src.Files, found: map[string]bool{}}
+	o.collection = &capture.Collection{Source: src}
 	o.indexes.Files = source.Files(s.Indexes...)
 	defer func() {
 		if err != nil {
@@ -101,15 +105,21 @@ func (s Selection) Apply(ctx context.Context, src *source.Source) (_ *Outcome, e
 		return o, o.plan(ctx, src)
 	}
 	last := slices.Max(append([]int{-1}, s.Records...))
-	src.Select = func(rec *source.Record) (bool, error) {
-		if last >= 0 && rec.Position().Ordinal > last && !s.Invert {
-			return false, io.EOF
-		}
+	if s.Invert {
+		last = -1
+	}
+	var mu sync.Mutex
+	src.Narrow(source.Filter{Records: last + 1, Keep: func(rec *source.Record) (bool, error) {
+		mu.Lock()
+		defer mu.Unlock()
 		ok, err := o.matches(rec)
 		return ok != s.Invert, err
-	}
+	}})
 	return o, nil
 }
+
+// Collection returns the source with its indexes, for finding originals.
+func (o *Outcome) Collection() *capture.Collection { return o.collection }
 
 // Close deletes the temporary copy of an index that came through a pipe.
 func (o *Outcome) Close() { o.indexes.Close() }

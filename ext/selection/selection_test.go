@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/selection"
 	. "github.com/go-filesystems/warc/internal/warctest"
@@ -191,13 +192,11 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 		defer server.Close()
 		src, found := new(source.Source), 0
 		outcome := Must(selection.Selection{Domains: list("b"), Indexes: list(server.URL + "/index")}.Apply(t.Context(), src))
-		o := source.Originals{Source: src, More: outcome.More(t.Context())}
-		Must(0, src.Each(t.Context(), func(rec *source.Record) error {
-			return o.Holder(t.Context(), rec, func(holder *source.Record) error {
-				Equal(t, "original", holder.TargetURI(), fmt.Sprint("http://a/", found))
-				found++
-				return nil
-			})
+		uriOfOriginal := func(d *capture.Document) (string, error) { return d.Original.TargetURI(), nil }
+		Must(0, capture.Map(t.Context(), outcome.Collection(), uriOfOriginal, func(uri string) error {
+			Equal(t, "original", uri, fmt.Sprint("http://a/", found))
+			found++
+			return nil
 		}))
 		Equal(t, fmt.Sprint(served.Load(), " bytes served"), []any{found, served.Load() < 20*int64(len(archive))}, []any{n, true})
 	}
@@ -234,10 +233,10 @@ func TestAnyCopyOfAnOriginalWillDo(t *testing.T) {
 	holder := func(s selection.Selection, names ...string) (id string) {
 		src := &source.Source{Files: source.Files(names...), OnDamage: func(*source.File, *warc.Error) {}}
 		s.Types = list("revisit")
-		o := source.Originals{Source: src, More: Must(s.Apply(t.Context(), src)).More(t.Context())}
-		defer o.Close()
-		err := src.Each(t.Context(), func(rec *source.Record) error {
-			return o.Holder(t.Context(), rec, func(holder *source.Record) error { id = holder.RecordID(); return nil })
+		idOfOriginal := func(d *capture.Document) (string, error) { return d.Original.RecordID(), nil }
+		err := capture.Map(t.Context(), Must(s.Apply(t.Context(), src)).Collection(), idOfOriginal, func(found string) error {
+			id = found
+			return nil
 		})
 		return cmp.Or(id, fmt.Sprint(err))
 	}

@@ -1,0 +1,225 @@
+package extract
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/go-filesystems/warc/capture"
+	"github.com/go-filesystems/warc/internal/buffer"
+	"github.com/go-filesystems/warc/internal/ordered"
+)
+
+// A file is one that is to be written.
+type file struct {
+	Entry
+	folders []string // those that it would like
+	name    string   // likewise
+	date    time.Time
+	memory  *buffer.Buffer // the payload, unless that is streamed
+
+	replaces bool  // a file of an earlier job
+	err      error // from writing it
+}
+
+func newFile(d *capture.Document) *file {
+	f := &file{Entry: newEntry(d)}
+	if date, err := d.Record.Date(); err == nil {
+		f.date = date
+	}
+	return f
+}
+
+func (f *file) copyMemory(w io.Writer) error {
+	_, err := w.Write(f.memory.Data[:f.Size])
+	return err
+}
+
+// A writer writes files on all cores, and lists them in the manifest in the order in which they came.
+type writer struct {
+	tree   *tree
+	queue  *ordered.Queue[[]*file]
+	batch  []*file
+	weight int // of the batch
+
+	manifest *os.File
+	buffered *bufio.Writer
+	lines    *json.Encoder
+	files    int
+}
+
+const (
+	batchWeight = 512 << 10
+	fileWeight  = 8 << 10 // about as many bytes take the same time to write
+)
+
+func newWriter(t *tree, workers int) (*writer, error) {
+	manifest, err := create(t.root, Manifest, t.force)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{tree: t, queue: ordered.New[[]*file](workers), manifest: manifest, buffered: bufio.NewWriter(manifest)}
+	w.lines = json.NewEncoder(w.buffered)
+	w.lines.SetEscapeHTML(false)
+	return w, nil
+}
+
+// add writes a file whose payload is in memory, sooner or later.
+func (w *writer) add(f *file) error {
+	w.tree.claim(f)
+	w.batch = append(w.batch, f)
+	w.weight += fileWeight + len(f.memory.Data)
+	if w.weight < batchWeight {
+		return nil
+	}
+	isHuge := w.weight > 4*batchWeight
+	w.submit()
+	if isHuge && w.queue.Len() > 1 {
+		return w.collect(1)
+	}
+	if w.queue.Full() {
+		return w.collect(w.queue.Len() - 1)
+	}
+	return nil
+}
+
+func (w *writer) submit() {
+	batch := w.batch
+	w.batch, w.weight = nil, 0
+	w.queue.Push(func() []*file {
+		in := openFolder{root: w.tree.root}
+		defer in.close()
+		for _, f := range batch {
+			f.err = in.write(f, f.copyMemory)
+		}
+		return batch
+	})
+}
+
+// collect lists the files of all but so many batches, and returns the first error among them.
+func (w *writer) collect(leave int) (first error) {
+	for w.queue.Len() > leave {
+		for _, f := range w.queue.Pop() {
+			err := w.list(f, f.copyMemory)
+			f.memory.Release()
+			first = cmp.Or(first, err)
+		}
+	}
+	return first
+}
+
+// list puts a file in the manifest. If its name was taken after all, it first writes it under
+// another: some file systems take names for the same that differ in more than case.
+func (w *writer) list(f *file, fill func(io.Writer) error) error {
+	for errors.Is(f.err, fs.ErrExist) {
+		w.writeNow(f, fill)
+	}
+	if f.err != nil {
+		return f.err
+	}
+	w.files++
+	return w.lines.Encode(f.Entry)
+}
+
+func (w *writer) writeNow(f *file, fill func(io.Writer) error) {
+	w.tree.claim(f)
+	in := openFolder{root: w.tree.root}
+	defer in.close()
+	f.err = in.write(f, fill)
+}
+
+// stream writes a file now, with what fill gives.
+func (w *writer) stream(f *file, fill func(io.Writer) error) error {
+	w.submit()
+	w.writeNow(f, fill)
+	if err := w.collect(0); err != nil {
+		_ = w.list(f, fill) // the job ends with the earlier error
+		return err
+	}
+	return w.list(f, fill)
+}
+
+func (w *writer) close() error {
+	w.submit()
+	writeErr := w.collect(0)
+	flushErr := w.buffered.Flush()
+	return cmp.Or(writeErr, flushErr, w.manifest.Close())
+}
+
+// An openFolder is the one that was written to last, because neighbours in a crawl mostly share it.
+type openFolder struct {
+	root   *os.Root
+	path   string
+	folder *os.Root
+}
+
+func (o *openFolder) enter(folder string) (err error) {
+	if o.folder != nil && o.path == folder {
+		return nil
+	}
+	o.close()
+	o.path = folder
+	o.folder, err = o.root.OpenRoot(folder)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := o.root.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	o.folder, err = o.root.OpenRoot(folder)
+	return err
+}
+
+func (o *openFolder) close() {
+	if o.folder != nil {
+		_ = o.folder.Close()
+		o.folder = nil
+	}
+}
+
+// write makes a whole file, or none.
+func (o *openFolder) write(f *file, fill func(io.Writer) error) error {
+	if err := o.enter(path.Dir(f.Path)); err != nil {
+		return err
+	}
+	name := path.Base(f.Path)
+	out, err := create(o.folder, name, f.replaces)
+	if err != nil {
+		return err
+	}
+	err = fill(out)
+	if closeErr := out.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = o.folder.Chtimes(name, f.date, f.date)
+	}
+	if err != nil {
+		_ = o.folder.Remove(name)
+	}
+	return err
+}
+
+// create never writes into a file that exists, which may be linked from elsewhere.
+func create(folder *os.Root, name string, replace bool) (*os.File, error) {
+	if replace {
+		if err := folder.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	f, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		return f, nil
+	}
+	if _, statErr := folder.Lstat(name); statErr == nil { // for a link that leads outside, err says only that
+		err = &fs.PathError{Op: "create", Path: filepath.Join(folder.Name(), name), Err: fs.ErrExist}
+	}
+	return nil, err
+}
