@@ -107,10 +107,9 @@ func BenchmarkFromHTML(b *testing.B) {
 		size += int64(len(body))
 	})
 	b.SetBytes(size)
-	var text []byte
 	for b.Loop() {
 		for _, page := range pages {
-			text = appendPage(text[:0], page, "text/html").Text
+			FromHTML(page, "text/html")
 		}
 	}
 }

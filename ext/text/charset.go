@@ -70,9 +70,10 @@ func charsetOf(head []byte, contentType string) bodyCharset {
 	case e == nil:
 		return bodyCharset{mayBeUTF8: true, otherwise: charmap.Windows1252}
 	}
-	isUTF16 := strings.HasPrefix(name, "utf-16")
-	return bodyCharset{mayBeUTF8: f == formatJSON && !isUTF16, otherwise: e}
+	return bodyCharset{mayBeUTF8: f == formatJSON && !isUTF16(name), otherwise: e}
 }
+
+func isUTF16(name string) bool { return strings.HasPrefix(name, "utf-16") }
 
 // declaredCharset returns the charset that a document declares, or nil.
 func declaredCharset(head []byte, contentType string, f format) (encoding.Encoding, string) {
@@ -126,7 +127,7 @@ func xmlCharset(head []byte) (e encoding.Encoding, name string) {
 		return r, nil
 	}
 	_, _ = decoder.RawToken() // A broken declaration names nothing.
-	if strings.HasPrefix(name, "utf-16") {
+	if isUTF16(name) {
 		return nil, "" // It was just read as ASCII, so it is wrong.
 	}
 	return e, name

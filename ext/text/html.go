@@ -8,7 +8,6 @@ import (
 
 	"github.com/tdewolff/parse/v2"
 	lex "github.com/tdewolff/parse/v2/html"
-	"golang.org/x/net/html"
 )
 
 // A Page is the text of an HTML document, in UTF-8.
@@ -23,7 +22,16 @@ type Page struct {
 // FromHTML returns the text of a page, whose charset is found as [UTF8] finds it. Broken HTML is not an error.
 // The time that it takes is linear in the size of the page.
 func FromHTML(body []byte, contentType string) Page {
-	return appendPage(nil, body, contentType)
+	return readPage(body, contentType, slices.Grow)
+}
+
+// readPage is FromHTML with the text in memory from grow.
+func readPage(body []byte, contentType string, grow func([]byte, int) []byte) Page {
+	p := newPageReader(body, contentType)
+	defer p.release()
+	page := p.readAll()
+	page.Text = append(grow(nil, len(page.Text)), page.Text...)
+	return page
 }
 
 // Title returns the title that [FromHTML] would, and stops there.
@@ -33,16 +41,6 @@ func Title(body []byte, contentType string) string {
 	for !p.hasTitle && p.next() {
 	}
 	return p.title
-}
-
-// appendPage is FromHTML with the text in the memory of buf, which is empty.
-func appendPage(buf, body []byte, contentType string) Page {
-	p := newPageReader(body, contentType)
-	defer p.release()
-	p.layout.text = buf
-	for p.next() {
-	}
-	return Page{Title: p.title, Text: p.layout.finish()}
 }
 
 // A pageReader turns the tokens of a page into text. It builds no tree: all that matters about the open elements
@@ -63,7 +61,7 @@ type pageReader struct {
 	hasTitle bool
 }
 
-// pageReaders keeps the copies of pages for their memory.
+// pageReaders keeps used readers for their memory.
 var pageReaders = sync.Pool{New: func() any { return new(pageReader) }}
 
 // maxPooled is the size of the largest buffer that is kept for the next document.
@@ -78,17 +76,29 @@ func newPageReader(body []byte, contentType string) *pageReader {
 	p := pageReaders.Get().(*pageReader)
 	p.source = slices.Grow(p.source, len(body)+1) // The lexer puts a NUL after the page.
 	p.source = append(p.source, body...)
+	p.start(formatOf(contentType))
+	return p
+}
+
+// start sets the lexer at the start of p.source.
+func (p *pageReader) start(f format) {
 	p.input = parse.NewInputBytes(p.source)
 	p.lexer = lex.NewLexer(p.input)
-	p.isXML = formatOf(contentType) == formatXHTML
-	return p
+	p.isXML = f == formatXHTML
 }
 
 func (p *pageReader) release() {
 	if cap(p.source) <= maxPooled {
-		*p = pageReader{source: p.source[:0]}
+		*p = pageReader{source: p.source[:0], layout: layout{text: p.layout.text[:0]}}
 		pageReaders.Put(p)
 	}
+}
+
+// readAll returns the page, whose text is good until p is released.
+func (p *pageReader) readAll() Page {
+	for p.next() {
+	}
+	return Page{Title: p.title, Text: p.layout.finish()}
 }
 
 // next reads some text and the tag or comment after it, and reports whether the page goes on.
@@ -259,12 +269,4 @@ func (p *pageReader) showPreformatted(text []byte) {
 	if p.isVisible() {
 		p.layout.addPreformatted(text)
 	}
-}
-
-// unescape decodes character references.
-func unescape(text []byte) []byte {
-	if bytes.IndexByte(text, '&') < 0 {
-		return text
-	}
-	return []byte(html.UnescapeString(string(text)))
 }

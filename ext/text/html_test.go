@@ -14,6 +14,7 @@ func TestVisibleText(t *testing.T) {
 		{"inline tags", "un<b>believ</b><x-y>able</x-y> <i>in</i><!-- c -->deed", "unbelievable indeed\n"},
 		{"white space", "<p>\n a \t\r\n b  c </p> <p> </p> d", "a b c\nd\n"},
 		{"references", "&lt;p&gt; &amp;amp; &eacute &#x65E5; &#150; &nope; AT&T", "<p> &amp; é 日 – &nope; AT&T\n"},
+		{"references that grow", "&nGt;&nGt;a&notit;&;&#;&", "≫⃒≫⃒a¬it;&;&#;&\n"},
 		{"upper case", "<P>a</P ><SCRIPT>b</SCRIPT>c<BR/>d", "a\nc\nd\n"},
 		{"script and style", "a<script>if (1<2) w('<p>x')</script><style>p{}</style><script></script>b", "ab\n"},
 		{"script in a script", "<script><!-- <script></script> x --></script>a", "a\n"},

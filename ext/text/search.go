@@ -25,7 +25,7 @@ type Match struct {
 	Start, End int
 	// MoreBefore and MoreAfter tell on which sides Line was clipped.
 	MoreBefore, MoreAfter bool
-	// Binary is true if the document is not text, and so Line is not fit to print.
+	// Binary is true if the body of a document is not text, and so Line is not fit to print.
 	Binary bool
 }
 
@@ -41,15 +41,17 @@ func (p *Pattern) Spans(m Match) [][]int {
 // SearchBytes calls found for each matching line of b, until that returns an error.
 func (p *Pattern) SearchBytes(b []byte, found func(Match) error) error {
 	s := scanner{Pattern: p}
-	return s.searchLines(b, found)
+	_, err := s.searchLines(b, found)
+	return err
 }
 
-func (s *scanner) searchLines(b []byte, found func(Match) error) error {
+// searchLines is SearchBytes, and also returns how much of b it has searched.
+func (s *scanner) searchLines(b []byte, found func(Match) error) (int, error) {
 	s.buf = b
 	for from := 0; ; {
 		match, ok := s.find(from)
 		if !ok {
-			return nil
+			return len(b), nil
 		}
 		start := from + bytes.LastIndexByte(b[from:match.start], '\n') + 1
 		end := lineEnd(b, match.end)
@@ -59,10 +61,10 @@ func (s *scanner) searchLines(b []byte, found func(Match) error) error {
 		if len(line) > maxLine {
 			m = clip(line, match)
 		}
+		from = min(end+1, len(b))
 		if err := found(m); err != nil {
-			return err
+			return from, err
 		}
-		from = end + 1
 	}
 }
 
@@ -108,7 +110,7 @@ func (p *Pattern) search(w *window, found func(Match) error) error {
 		}
 		var err error
 		if whole > 0 {
-			err = s.searchLines(w.buf[:whole], found)
+			_, err = s.searchLines(w.buf[:whole], found)
 			w.discard(whole)
 		} else {
 			err = s.searchLongLine(w, found)
