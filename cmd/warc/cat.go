@@ -14,24 +14,28 @@ import (
 )
 
 func (a *app) cat() *cobra.Command {
-	var headers, block, asJSON bool
+	var headers, block, asText, asJSON bool
 	payload := &a.input.One
 	cmd := &cobra.Command{
-		Use:   "cat [--headers|--block|--payload|--json] [flags] FILE...",
+		Use:   "cat [--headers|--block|--payload|--text] [--json] [flags] FILE...",
 		Short: "Print records, or a part of each",
 		Long: `Print the selected records as plain WARC, or a part of each.
 
-With --url, --payload gives one capture: the latest unless --at says otherwise.
-For a revisit it gives the payload of the original.`,
+With --url, --payload and --text give one capture: the latest unless --at says
+otherwise. For a revisit they give the payload of the original.`,
 		Example: `  warc cat --record 3 crawl.warc.gz
   warc cat --url example.org/logo.png --payload crawl.warc.gz >logo.png
   warc cat --index crawl.cdxj --url example.org --at 2019-06 --headers
+  warc cat --text --json crawl.warc.gz >text.jsonl
   warc cat --json --mime text/html crawl.warc.gz | jq .uri`,
+		PreRun: func(*cobra.Command, []string) { a.input.One = a.input.One || asText },
 	}
 	cmd.Flags().BoolVar(&headers, "headers", false, "print the WARC and HTTP headers")
 	cmd.Flags().BoolVar(&block, "block", false, "print the block as it is stored")
 	cmd.Flags().BoolVar(payload, "payload", false, "print the payload, fully decoded")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON line with the headers and the payload")
+	cmd.Flags().BoolVar(&asText, "text", false, "print the visible text of pages, and other text, as UTF-8")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON line with the headers, and the payload or the text")
+	cmd.MarkFlagsMutuallyExclusive("headers", "block", "payload", "text")
 	cmd.MarkFlagsMutuallyExclusive("headers", "block", "payload", "json")
 	a.decodingFlag(cmd)
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
@@ -47,6 +51,9 @@ For a revisit it gives the payload of the original.`,
 			prepare = c.headers
 		case block:
 			prepare = c.block
+		case asText:
+			prepare = (&textCatter{catter: c, asJSON: asJSON}).prepare
+			src.Spool()
 		case asJSON:
 			prepare = c.json
 			src.Spool()

@@ -23,6 +23,10 @@ type app struct {
 	report   reporter
 	input    input
 	started  bool // the command line was accepted
+
+	// A command that answers a question, as grep and diff do, exits with its answer of 0 or 1, and with 2 for trouble.
+	answers bool
+	answer  int
 }
 
 func run(args []string) int {
@@ -56,10 +60,13 @@ func run(args []string) int {
 	case err != nil:
 		a.report.fail(err)
 	}
-	if a.report.failed {
+	switch {
+	case a.report.failed && a.answers:
+		return 2
+	case a.report.failed:
 		return 1
 	}
-	return 0
+	return a.answer
 }
 
 type usageError string

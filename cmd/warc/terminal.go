@@ -80,8 +80,13 @@ func (a *app) emit(text []byte) error {
 
 // println writes a line of results that may hold text from an archive.
 func (a *app) println(text string) {
+	_ = a.emitLine([]byte(printable(text))) // the error comes again at the end
+}
+
+// emitLine writes a line that is fit for a terminal, in the place of any progress bar.
+func (a *app) emitLine(line []byte) error {
 	if a.terminal && a.report.bar != nil {
 		_ = a.report.bar.Clear()
 	}
-	_ = a.emit([]byte(printable(text) + "\n")) // the error comes again at the end
+	return a.emit(append(line, '\n'))
 }
