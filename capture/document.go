@@ -35,6 +35,8 @@ type Document struct {
 	Record *source.Record
 	// Original is the record that holds the payload of a revisit, and is otherwise nil. Only its header and place are good.
 	Original *source.Record
+	// Via holds the places of the other revisits that lead to Original, if any do.
+	Via []source.Place
 
 	// Status and Header are those of the HTTP response, if there is one. A revisit has its own, unless that
 	// is a 304 or lacks them. Content-Encoding is always that of the payload.
@@ -78,7 +80,7 @@ func (d *Document) resolve(ctx context.Context, c *Collection) (err error) {
 	if err := d.Record.Finish(); err != nil {
 		return err
 	}
-	d.Original, err = c.Original(ctx, d.Record)
+	d.Original, d.Via, err = c.findOriginal(ctx, d.Record)
 	return err
 }
 
@@ -99,7 +101,7 @@ func (d *Document) describe(ctx context.Context, c *Collection) (err error) {
 		return nil
 	}
 	d.Incomplete = d.stored.shortfall(m)
-	if d.hasOwnHeader() { // the same payload may have come with another status or type
+	if d.HasOwnHeader() { // the same payload may have come with another status or type
 		d.Status, d.Header = d.own.Status, withCodingOf(d.own.Header, m.Header)
 		d.ContentType = cmp.Or(d.Header.Get("Content-Type"), d.ContentType)
 		d.MediaType = cmp.Or(d.own.MediaType(), d.MediaType)
@@ -109,7 +111,8 @@ func (d *Document) describe(ctx context.Context, c *Collection) (err error) {
 
 func (d *Document) isEmptyRevisit() bool { return d.own != nil && d.Original == nil }
 
-func (d *Document) hasOwnHeader() bool {
+// HasOwnHeader reports whether d is of a revisit that gives it its Status and Header.
+func (d *Document) HasOwnHeader() bool {
 	if d.own == nil || d.own.Status == "" || d.own.Status == "304" {
 		return false
 	}
@@ -156,7 +159,7 @@ func (d *Document) peek() (m *httpmsg.Message, err error) {
 	if err != nil {
 		return nil, d.explain(err)
 	}
-	if d.hasOwnHeader() {
+	if d.HasOwnHeader() {
 		d.adoptCoding(m)
 	}
 	d.unread = m

@@ -40,22 +40,27 @@ const (
 //
 // The error for a missing original, or an unknown profile, is a [source.Error] of the kind Content.
 func (c *Collection) Original(ctx context.Context, revisit *source.Record) (*source.Record, error) {
+	original, _, err := c.findOriginal(ctx, revisit)
+	return original, err
+}
+
+func (c *Collection) findOriginal(ctx context.Context, revisit *source.Record) (*source.Record, []source.Place, error) {
 	s := &search{Collection: c, ctx: ctx, revisit: revisit}
 	var err error
 	if s.reference, err = referenceOf(revisit.Record); err != nil {
-		return nil, revisit.Problem(err)
+		return nil, nil, revisit.Problem(err)
 	}
 	isEmpty := s.digest.isOfNothing()
 	if m, err := revisit.HTTP(); isEmpty && (err == nil && m.Status != "" || !s.namesRecord()) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	if err := s.run(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if s.found == nil && !isEmpty {
-		return nil, revisit.Problem(s.missing())
+		return nil, nil, revisit.Problem(s.missing())
 	}
-	return s.found, nil
+	return s.found, s.via, nil
 }
 
 // A search looks for the original of one revisit. Its methods that return a bool report whether it has ended.
@@ -67,8 +72,9 @@ type search struct {
 	depth   int // in a chain of revisits
 
 	found     *source.Record
-	truncated *Entry // the first that would do, but is not whole
-	failure   error  // why the original may have been missed
+	via       []source.Place // the revisits that were followed to it
+	truncated *Entry         // the first that would do, but is not whole
+	failure   error          // why the original may have been missed
 }
 
 func (s *search) run() error {
@@ -324,6 +330,9 @@ func (s *search) follow(revisit *source.Record) bool {
 	next := &search{Collection: s.Collection, reference: ref, ctx: s.ctx, revisit: revisit, depth: s.depth + 1}
 	err = next.run()
 	s.found, s.failure = next.found, cmp.Or(err, next.failure, s.failure)
+	if s.found != nil {
+		s.via = append(next.via, revisit.Place())
+	}
 	return s.found != nil
 }
 

@@ -1,192 +1,138 @@
-// Package convert rewrites archives: it recompresses, filters, merges, splits
-// and repairs WARC files, and turns ARC into WARC and back.
+// Package convert rewrites archives: it recompresses, filters, merges, splits,
+// deduplicates and repairs WARC files, and turns ARC into WARC and back.
+//
+// [Options.ToWARC] writes the selected records of a source.Source to one output,
+// and [Options.Each] writes an output for each input. A record is copied as it is
+// stored, unless a setting asks for a change, or it is a revisit whose original is
+// left out: that one becomes a full record, so that no kept capture loses its document.
 //
 // Output files appear only when the whole job has succeeded.
 package convert
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
-	"github.com/go-filesystems/warc/internal/uri"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/source"
 )
 
 // ErrEmpty is the error of a job that has nothing to write.
 var ErrEmpty = errors.New("there is no record to write, and an archive must have one")
 
+// ErrChanged is matched by the error for an input that is not the same from one reading to the next.
+var ErrChanged = errors.New("the file has changed while it was being read")
+
 // Options holds the settings of a job. The zero value writes one plain file.
 type Options struct {
+	// Packer compresses the records.
 	Packer Packer
-	// MaxSize, if set, splits the output into <prefix>--0000.warc.gz and so on.
-	// Only a file of one capture is larger.
+	// Recompress packs anew the gzip members that could be copied.
+	Recompress bool
+	// Train gives a Packer that is a [Trainer] a dictionary, made from the records that are written.
+	Train bool
+
+	// MaxSize, if set, splits the output into <prefix>--0000.warc.gz and so on. Each piece starts
+	// with a copy of the warcinfo of its records. Only a piece of one capture is larger.
 	MaxSize int64
 	// ByDomain brings each domain's records together, and writes <prefix>.idx. It implies a MaxSize of 1 GB.
 	ByDomain bool
 	// Force replaces files that exist, unless they are inputs.
 	Force bool
 
-	// ARC holds the settings for converting ARC files.
+	// Revisits says what becomes of revisits and of repeated payloads.
+	Revisits Revisits
+	// Collection, if set, has the job's Source, and its index or more archives in which to find originals.
+	Collection *capture.Collection
+	// ARC holds the settings with which ARC files become WARC.
 	ARC arc.Conversion
+	// Transform, if set, writes other records in place of the input's.
+	Transform *Transform
+	// Package, if set, makes the output out of the archives that the job has written, as package ext/wacz does.
+	// They are temporary files, named like the output but with the ending .warc.gz.
+	Package func(ctx context.Context, w io.Writer, archives []*source.File) error
 
 	// Approve, if set, is called once all is read. Its error leaves no output.
 	Approve func() error
-
 	// Verify reads the output back, and restores each ARC from it, before it appears.
 	Verify bool
+	// Report, if set, is the path of a file that appears with the output. It has a JSON line
+	// for each record that is dropped or changed, and for each input and output with its SHA-256.
+	Report string
 }
 
-// A Result tells what a job wrote.
+// Revisits is a way to treat revisits.
+type Revisits int
+
+// The ways to treat revisits.
+const (
+	// KeepRevisits changes only those whose original is left out.
+	KeepRevisits Revisits = iota
+	// Dedupe also turns each repeated payload into a revisit of its earliest capture,
+	// or of one among the Collection's originals.
+	Dedupe
+	// Undedupe makes every revisit a full record. A missing original is an error.
+	Undedupe
+)
+
+// A Transform makes an archive of records that are derived from the input's, such as their text.
+type Transform struct {
+	// Warcinfo returns the record that the output of that base name starts with.
+	Warcinfo func(name string) *warc.Record
+	// Record returns what to write for a selected record, or nil for nothing. It is called like work of source.Map.
+	Record func(*source.Record) (*warc.Record, error)
+}
+
+// A Result tells what a job did.
 type Result struct {
-	Files   []string
-	Records int
-	// Orphans counts the revisits that were kept while their original was not.
+	Files []string
+	// Records counts those in the files, and Dropped those that were read and not selected.
+	Records, Dropped int
+	// SharedPayloads counts the kept captures that have the payload of a dropped one.
+	SharedPayloads int
+
+	// MadeWhole counts the revisits that became full records.
+	MadeWhole int
+	// Orphans counts the revisits that a selection keeps, and whose original is nowhere to be found.
 	Orphans int
+	// Deduplicated counts the records that became revisits. Without that, the files would have Saved more bytes.
+	Deduplicated int
+	Saved        int64
+
+	// Unchanged counts the inputs that Each copied byte for byte. Of those in Empty, nothing was left.
+	Unchanged int
+	Empty     []*source.File
 	// Proved counts the ARC files that were restored and had the right hash.
 	Proved int
 }
 
-// ToWARC copies the records of src to path, with headers and blocks as they are
-// stored. It stops at damage, whatever the callbacks of src. ARC files are
-// converted, with the settings in src.ARC if there are any.
+// ToWARC writes the selected records of src to path, and converts those of ARC files.
+// It stops at damage, whatever the callbacks of src.
 func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (Result, error) {
-	out, err := o.newOutput(src, path)
-	defer out.discard()
-	if err != nil {
-		return Result{}, err
-	}
-	c := &copier{byDomain: o.ByDomain, splits: out.maxSize > 0, ownMembers: true, arcs: map[string]bool{}, buf: make([]byte, 128<<10)}
-	c.pipeline = newPipeline(o.Packer, out, src.Options.Workers)
-	sorted := newSorter()
-	defer sorted.members.Reset()
-	if o.ByDomain {
-		c.pipeline.out = sorted
-	}
-
-	s := source.Pass{Source: src, ARC: &o.ARC, Local: true, OnProblem: stopAtDamage(src)}
-	c.again = func(at source.Place) (*source.Record, error) { return src.Open(ctx, at, 0) }
-	if err = s.Each(ctx, c.copy); err == nil && o.Approve != nil {
-		err = o.Approve()
-	}
-	if err == nil && c.records == 0 {
-		err = ErrEmpty
-	}
-	if err == nil {
-		err = cmp.Or(c.closeFile(), c.pipeline.flush())
-	}
-	if err == nil {
-		err = sorted.writeTo(out)
-	}
-	if err == nil {
-		err = out.finish()
-	}
-	result := Result{Records: c.records}
-	if err == nil && o.Verify {
-		result.Proved, err = verify(ctx, src, out, c.records, len(c.arcs))
-	}
-	if err == nil && o.ByDomain {
-		err = out.writeIndex()
-	}
-	if err == nil {
-		result.Files, err = out.commit()
-	}
-	return result, err
-}
-
-func stopAtDamage(src *source.Source) func(*source.Error) error {
-	return func(e *source.Error) error {
-		if e.Kind == source.Deviation {
-			return src.Report(e)
+	j := o.newJob(ctx, src)
+	return j.run(func() error {
+		out := &target{path: path, files: src.Files, packer: o.Packer, train: o.Train, packaged: o.Package != nil}
+		if err := j.set.Check(j.firstPath(out)); err != nil {
+			return err
 		}
-		return e
-	}
-}
-
-type copier struct {
-	again    func(source.Place) (*source.Record, error)
-	pipeline *pipeline
-	buf      []byte
-	byDomain bool
-	splits   bool
-
-	captures   source.Captures
-	domain     string
-	afterInfo  bool
-	ownMembers bool      // the last record had a member to itself
-	missing    [2]string // from the trailers of the last two records
-	records    int
-	arcs       map[string]bool
-}
-
-func (c *copier) copy(rec *source.Record) (err error) {
-	if c.pipeline.packer == nil && !rec.Header.Has(warc.HeaderContentLength) {
-		err := fmt.Errorf("%w: without Content-Length, the record cannot be read outside its member", warc.ErrSyntax)
-		return &source.Error{File: rec.File, Err: rec.Locate(err)}
-	}
-	starts := c.captures.Starts(rec)
-	if c.byDomain {
-		if domain := uri.Host(rec.TargetURI()); starts || domain != c.domain {
-			c.pipeline.startGroup(domain)
-			c.domain = domain
+		if j.needsSurvey() {
+			if err := j.takeSurvey(); err != nil {
+				return err
+			}
+			out.files = j.survey.withRecords(out.files)
 		}
-	} else if starts && !c.afterInfo {
-		c.pipeline.startGroup("")
-	}
-	c.afterInfo = rec.Type() == warc.TypeWarcinfo
-	c.records++
-	if rec.Header.Has(arc.HeaderFile) {
-		c.arcs[rec.Header.Get(arc.HeaderFile)] = true
-	}
-
-	if packer := c.pipeline.packer; packer != nil && packer.Name() == "gzip" && rec.Compression() == "gzip" &&
-		!rec.ARC && c.ownMembers && rec.Position().Skip == 0 && rec.Stored() != nil {
-		err = c.copyMember(rec)
-	} else {
-		err = rec.WriteWARC(c.pipeline)
-	}
-	if err != nil {
-		return err
-	}
-	c.ownMembers = rec.Position().OwnsMember()
-	c.missing = [2]string{c.missing[1], rec.MissingTrailer()}
-	if err := c.pipeline.endRecord(); err != nil || !c.splits {
-		return err
-	}
-	c.missing[0] = "" // any record may end a file, or be alone in one
-	return c.closeFile()
-}
-
-// closeFile completes a short trailer that would make the end of a plain file look cut.
-func (c *copier) closeFile() error {
-	before, last := c.missing[0], c.missing[1]
-	if c.pipeline.packer != nil || last == "" || last == before && last != trailer {
+		if err := j.write(out); err != nil {
+			return err
+		}
+		if err := j.approve(); err != nil {
+			return err
+		}
+		if j.result.Records == 0 {
+			return ErrEmpty
+		}
 		return nil
-	}
-	c.missing[1] = ""
-	_, _ = io.WriteString(c.pipeline, last) // the pipeline keeps its error
-	return c.pipeline.endRecord()
-}
-
-// copyMember bets that the record has its member to itself, which is known only at its end.
-func (c *copier) copyMember(rec *source.Record) error {
-	if err := rec.Finish(); err != nil {
-		return err
-	}
-	if at := rec.Position(); at.OwnsMember() {
-		return c.pipeline.copyStored(io.NewSectionReader(rec.Stored(), at.Offset, at.Length), c.buf)
-	}
-	if _, held := rec.Bytes(); held {
-		return rec.WriteWARC(c.pipeline)
-	}
-	rec, err := c.again(rec.Place())
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	return rec.WriteWARC(c.pipeline)
+	})
 }

@@ -184,7 +184,7 @@ func TestARCThereAndBack(t *testing.T) {
 	_, err := convert.Options{}.ToARC(t.Context(), all, filepath.Join(dir, "x.arc"))
 	Equal(t, "several", errors.Is(err, convert.ErrSeveral), true)
 	_, err = convert.Options{}.ToARC(t.Context(), &source.Source{Files: all.Files[1:]}, out)
-	Equal(t, "missing part", []any{strings.Contains(fmt.Sprint(err), "are missing"), len(Files(out))}, []any{true, 0})
+	Equal(t, "missing part", []any{strings.Contains(fmt.Sprint(err), "are missing"), convert.IsFolder(filepath.Clean(out))}, []any{true, false})
 	Must(convert.Options{}.ToARC(t.Context(), all, out))
 	Equal(t, "restored", []string{ReadFile(t, out+"in0.arc"), ReadFile(t, out+"in1.arc")}, []string{one, two})
 }

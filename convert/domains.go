@@ -3,67 +3,205 @@ package convert
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/go-filesystems/warc/crawl"
+	"github.com/go-filesystems/warc/internal/output"
 	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/internal/uri"
 )
 
-// A sorter holds compressed groups back, to pass them on domain by domain.
+// A sorter is the layout that brings each domain's records together, and writes their index.
+//
+// It holds all records back in a temporary file, each group after the name of its
+// domain, so that memory has only a hash of that. Domains keep the order in which
+// they first appear, after the records that have none.
 type sorter struct {
-	members spool.Buffer
-	w       *bufio.Writer
-	size    int64
-	groups  []group
-	domains map[string]int32
-	names   []string // in order of first appearance, after ""
-	sizes   []int64
+	pieces *pieces
+	held   spool.Buffer
+	w      *bufio.Writer
+	size   int64 // of held, with what w has
+	groups []group
+	domain string // of the last group
+
+	index *bufio.Writer
+	line  crawl.Line // the last one, which may still grow
+	buf   []byte
 }
 
+// A group is records that are never parted: a capture, or what it has of one domain.
 type group struct {
-	domain       int32
-	offset, size int64
+	order    uint64 // the hash of the domain, and at last where that first appears; 0 for none
+	offset   int64  // of the domain's name in held
+	size     int64  // of the records after that
+	nameSize int32
+	warcinfo int32
 }
 
-func newSorter() *sorter {
-	s := &sorter{domains: map[string]int32{"": 0}, names: []string{""}, sizes: []int64{0}}
-	s.w = bufio.NewWriterSize(&s.members, 128<<10)
+func newSorter(p *pieces) *sorter {
+	s := &sorter{pieces: p, held: spool.Buffer{Dir: p.dir()}, buf: make([]byte, output.BufferSize)}
+	s.w = bufio.NewWriterSize(&s.held, output.BufferSize)
 	return s
 }
 
-func (s *sorter) startGroup(domain string) error {
-	i, ok := s.domains[domain]
-	if !ok {
-		i, domain = int32(len(s.names)), strings.Clone(domain)
-		s.domains[domain], s.names, s.sizes = i, append(s.names, domain), append(s.sizes, 0)
+// addWarcinfo adds an empty group, so that a warcinfo is written even if no record names it.
+func (s *sorter) addWarcinfo(number int) error {
+	return s.start(recordInfo{startsCapture: true, warcinfo: number})
+}
+
+func (s *sorter) start(r recordInfo) error {
+	domain := uri.Host(r.uri)
+	if n := len(s.groups); n > 0 && !r.startsCapture && domain == s.domain && int(s.groups[n-1].warcinfo) == r.warcinfo {
+		return nil
 	}
-	s.groups = append(s.groups, group{domain: i, offset: s.size})
-	return nil
+	g := group{offset: s.size, nameSize: int32(len(domain)), warcinfo: int32(r.warcinfo)}
+	if domain != "" {
+		g.order = max(uint64(keyOf(domain)), 1)
+	}
+	s.groups = append(s.groups, g)
+	s.domain = domain
+	s.size += int64(len(domain))
+	_, err := s.w.WriteString(domain)
+	return err
 }
 
 func (s *sorter) Write(p []byte) (int, error) {
-	g, n := &s.groups[len(s.groups)-1], int64(len(p))
-	g.size, s.size, s.sizes[g.domain] = g.size+n, s.size+n, s.sizes[g.domain]+n
+	s.groups[len(s.groups)-1].size += int64(len(p))
+	s.size += int64(len(p))
 	return s.w.Write(p)
 }
 
-func (s *sorter) writeTo(out *archives) error {
+func (s *sorter) finish() error {
 	if err := s.w.Flush(); err != nil {
 		return err
 	}
-	slices.SortStableFunc(s.groups, func(a, b group) int { return cmp.Compare(a.domain, b.domain) })
-	members, buf := s.members.Reader(), make([]byte, 128<<10)
-	for i, g := range s.groups {
-		// A domain is split between files only if it cannot fit in one.
-		if i == 0 || g.domain != s.groups[i-1].domain || s.sizes[g.domain] > out.maxSize {
-			if err := out.startGroup(s.names[g.domain]); err != nil {
-				return err
-			}
+	s.index = bufio.NewWriter(io.Discard)
+	if !s.pieces.target.packaged {
+		f, err := s.pieces.job.set.Create(s.pieces.indexPath())
+		if err != nil {
+			return err
 		}
-		if _, err := io.CopyBuffer(out, io.NewSectionReader(members, g.offset, g.size), buf); err != nil {
+		s.index.Reset(f)
+		s.pieces.hasIndex = true
+	}
+	s.sort()
+	for rest := s.groups; len(rest) > 0; {
+		count, warcinfos := s.planPiece(rest)
+		if err := s.writePiece(rest[:count], warcinfos); err != nil {
+			return err
+		}
+		rest = rest[count:]
+	}
+	s.endLine()
+	return s.index.Flush()
+}
+
+func (s *sorter) sort() {
+	byOrder := func(a, b group) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.offset, b.offset), cmp.Compare(a.warcinfo, b.warcinfo))
+	}
+	slices.SortFunc(s.groups, byOrder)
+	var hash, first uint64
+	for i := range s.groups {
+		g := &s.groups[i]
+		if g.order != hash {
+			hash, first = g.order, uint64(g.offset)+1
+		}
+		g.order = first
+	}
+	slices.SortFunc(s.groups, byOrder)
+}
+
+// planPiece returns how many of the groups go in the next piece, and the warcinfos that they name.
+// A domain is split between pieces only if it cannot fit in one.
+func (s *sorter) planPiece(groups []group) (count int, warcinfos []int) {
+	size := int64(len(s.pieces.preamble()))
+	named := map[int]bool{noWarcinfo: true}
+	var domainStart, warcinfosBefore int
+	for i, g := range groups {
+		if g.order != groups[domainStart].order {
+			domainStart, warcinfosBefore = i, len(warcinfos)
+		}
+		size += g.size
+		number := int(g.warcinfo)
+		if !named[number] {
+			size += s.pieces.warcinfos.size(number)
+		}
+		hasRecords := i > 1 || i == 1 && groups[0].size > 0
+		switch {
+		case size <= s.pieces.MaxSize || !hasRecords:
+		case domainStart > 0 && s.fitsInPiece(groups[domainStart:]):
+			return domainStart, warcinfos[:warcinfosBefore]
+		default:
+			return i, warcinfos
+		}
+		if !named[number] {
+			named[number] = true
+			warcinfos = append(warcinfos, number)
+		}
+	}
+	return len(groups), warcinfos
+}
+
+// fitsInPiece reports whether a piece has room for all that the groups have of their first domain.
+func (s *sorter) fitsInPiece(groups []group) bool {
+	size := int64(len(s.pieces.preamble()))
+	named := map[int]bool{noWarcinfo: true}
+	for _, g := range groups {
+		if g.order != groups[0].order || size > s.pieces.MaxSize {
+			break
+		}
+		size += g.size
+		if number := int(g.warcinfo); !named[number] {
+			named[number] = true
+			size += s.pieces.warcinfos.size(number)
+		}
+	}
+	return size <= s.pieces.MaxSize
+}
+
+func (s *sorter) writePiece(groups []group, warcinfos []int) error {
+	p := s.pieces
+	if err := p.job.ctx.Err(); err != nil {
+		return err
+	}
+	if err := p.Reserve(0); err != nil {
+		return err
+	}
+	if err := p.writeWarcinfos(warcinfos); err != nil {
+		return err
+	}
+	name, held := filepath.Base(p.File().Path), s.held.Reader()
+	for _, g := range groups {
+		domain := make([]byte, g.nameSize)
+		r := io.NewSectionReader(held, g.offset, int64(g.nameSize)+g.size)
+		if _, err := io.ReadFull(r, domain); err != nil {
+			return err
+		}
+		s.addLine(crawl.Line{File: name, Domain: string(domain), Offset: p.Size(), Length: g.size})
+		if _, err := io.CopyBuffer(p, r, s.buf); err != nil {
 			return err
 		}
 	}
-	return nil
+	return p.EndFile()
 }
+
+func (s *sorter) addLine(l crawl.Line) {
+	if l.File == s.line.File && l.Domain == s.line.Domain {
+		s.line.Length += l.Length
+		return
+	}
+	s.endLine()
+	s.line = l
+}
+
+func (s *sorter) endLine() {
+	if s.line.Domain != "" {
+		_, _ = fmt.Fprintln(s.index, s.line) // Flush returns the error
+	}
+}
+
+func (s *sorter) close() { s.held.Reset() }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-filesystems/warc/arc"
-	"github.com/go-filesystems/warc/internal/safefile"
+	"github.com/go-filesystems/warc/internal/output"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -18,47 +18,39 @@ var ErrSeveral = errors.New("the input holds more than one ARC file")
 
 // IsFolder reports whether ToARC takes path for a folder: it ends in a separator, or is one.
 func IsFolder(path string) bool {
+	if path != "" && os.IsPathSeparator(path[len(path)-1]) {
+		return true
+	}
 	info, err := os.Stat(path)
-	return path != "" && os.IsPathSeparator(path[len(path)-1]) || err == nil && info.IsDir()
+	return err == nil && info.IsDir()
 }
 
 // ToARC rebuilds, byte for byte, the uncompressed ARC file that the records of
 // src came from. If path is a folder, it rebuilds each under its own name.
-func (o Options) ToARC(ctx context.Context, src *source.Source, path string) (result Result, err error) {
-	out := fileSet{force: o.Force, inputs: src}
-	defer out.discard()
-	folder, targets, taken := IsFolder(path), map[arc.File]*safefile.File{}, map[string]bool{}
-	restorer := arc.Restorer{
-		Create: func(f arc.File) (_ arc.Target, err error) {
-			name := path
-			if folder {
-				name, err = nameIn(path, f, taken)
-			} else if len(targets) > 0 {
-				err = ErrSeveral
+func (o Options) ToARC(ctx context.Context, src *source.Source, path string) (Result, error) {
+	j := o.newJob(ctx, src)
+	arcs := &arcFiles{set: &j.set, path: path, isFolder: IsFolder(path)}
+	arcs.files, arcs.taken = map[arc.File]*output.File{}, map[string]bool{}
+	restorer := &arc.Restorer{Create: arcs.create, Done: arcs.finish}
+	return j.run(func() error {
+		if j.Report != "" {
+			if err := j.takeSurvey(); err != nil {
+				return err
 			}
-			if err == nil {
-				targets[f], err = out.create(name)
-			}
-			return targets[f], err
-		},
-		Done: func(f arc.File) error { return targets[f].Finish() },
-	}
-	s := source.Pass{Source: src, ARC: &o.ARC, OnProblem: stopAtDamage(src)}
-	err = s.Each(ctx, func(rec *source.Record) error {
-		result.Records++
-		return restore(&restorer, rec)
+		}
+		err := j.pass(src.Files).Each(ctx, func(rec *source.Record) error {
+			j.result.Records++
+			return restore(restorer, rec)
+		})
+		if err != nil {
+			return err
+		}
+		if err := j.approve(); err != nil {
+			return err
+		}
+		j.result.Proved = len(arcs.files)
+		return restorer.Finish()
 	})
-	if err == nil && o.Approve != nil {
-		err = o.Approve()
-	}
-	if err == nil {
-		err = restorer.Finish()
-	}
-	if err == nil {
-		result.Files, err = out.commit()
-	}
-	result.Proved = len(result.Files)
-	return result, err
 }
 
 func restore(restorer *arc.Restorer, rec *source.Record) error {
@@ -69,16 +61,47 @@ func restore(restorer *arc.Restorer, rec *source.Record) error {
 	return err
 }
 
-// nameIn returns the path in dir for f, whose name comes from an archive.
+// arcFiles are the outputs of ToARC.
+type arcFiles struct {
+	set      *output.Set
+	path     string
+	isFolder bool
+	files    map[arc.File]*output.File
+	taken    map[string]bool // names in the folder, in lower case
+}
+
+func (a *arcFiles) create(f arc.File) (arc.Target, error) {
+	path := a.path
+	if a.isFolder {
+		if err := a.set.MkdirAll(a.path); err != nil {
+			return nil, err
+		}
+		path = filepath.Join(a.path, a.nameOf(f))
+	} else if len(a.files) > 0 {
+		return nil, ErrSeveral
+	}
+	file, err := a.set.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	a.files[f] = file
+	return file, nil
+}
+
+func (a *arcFiles) finish(f arc.File) error { return a.files[f].Finish() }
+
+// nameOf returns a safe base name for f, whose own comes from an archive.
 // If another ARC file has taken that, its hash sets it apart.
-func nameIn(dir string, f arc.File, taken map[string]bool) (string, error) {
+func (a *arcFiles) nameOf(f arc.File) string {
 	base := f.Name[strings.LastIndexAny(f.Name, `/\`)+1:]
-	if !filepath.IsLocal(base) || base == "." || strings.ContainsFunc(base, func(r rune) bool { return r < ' ' }) {
+	hasControl := strings.ContainsFunc(base, func(r rune) bool { return r < ' ' })
+	if !filepath.IsLocal(base) || base == "." || hasControl {
 		base = "unnamed.arc"
 	}
-	for ext := filepath.Ext(base); taken[strings.ToLower(base)]; {
-		base = fmt.Sprintf("%s~%x%s", strings.TrimSuffix(base, ext), f.SHA256[:4], ext)
+	ending := filepath.Ext(base)
+	for a.taken[strings.ToLower(base)] {
+		base = fmt.Sprintf("%s~%x%s", strings.TrimSuffix(base, ending), f.SHA256[:4], ending)
 	}
-	taken[strings.ToLower(base)] = true
-	return filepath.Join(dir, base), os.MkdirAll(dir, 0o777)
+	a.taken[strings.ToLower(base)] = true
+	return base
 }

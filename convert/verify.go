@@ -1,30 +1,44 @@
 package convert
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/go-filesystems/warc/arc"
-	"github.com/go-filesystems/warc/internal/safefile"
+	"github.com/go-filesystems/warc/internal/output"
 	"github.com/go-filesystems/warc/source"
 )
 
-// verify reads the finished output, and returns how many ARC files it restored.
-func verify(ctx context.Context, src *source.Source, out *archives, records, arcs int) (proved int, err error) {
-	scratch := map[arc.File]*safefile.File{}
+var errIncomplete = errors.New("it does not hold all that was written")
+
+// verifyError keeps only the text of err, which is not the damage of an input.
+func verifyError(err error) error { return fmt.Errorf("verifying the output: %s", err.Error()) }
+
+// verify reads the finished pieces, and restores from them the ARC files that their records came from.
+func (a *archive) verify() error {
+	proved, err := a.readBack()
+	a.job.result.Proved += proved
+	if err != nil && a.job.ctx.Err() == nil {
+		return verifyError(err)
+	}
+	return err
+}
+
+func (a *archive) readBack() (proved int, _ error) {
+	scratch := map[arc.File]*output.File{}
 	defer func() {
 		for _, f := range scratch {
 			f.Discard()
 		}
 	}()
-	restorer := arc.Restorer{
+	restorer := &arc.Restorer{
 		Create: func(f arc.File) (arc.Target, error) {
-			file, err := safefile.Create(out.prefix+".verify", true) // never committed
-			if err == nil {
-				scratch[f] = file
+			file, err := output.Create(a.pieces.prefix+".verify", true) // it is never committed
+			if err != nil {
+				return nil, err
 			}
-			return file, err
+			scratch[f] = file
+			return file, nil
 		},
 		Done: func(f arc.File) error {
 			scratch[f].Discard()
@@ -32,24 +46,21 @@ func verify(ctx context.Context, src *source.Source, out *archives, records, arc
 			return nil
 		},
 	}
-	written := source.Source{Options: src.Options}
-	for _, f := range out.files {
-		written.Files = append(written.Files, &source.File{Name: f.Name()})
-	}
-	err = written.Each(ctx, func(rec *source.Record) error {
-		if records--; arcs == 0 || !rec.Header.Has(arc.HeaderFile) {
+
+	records := 0
+	written := &source.Source{Files: a.written(), Options: a.job.src.Options}
+	err := written.Each(a.job.ctx, func(rec *source.Record) error {
+		records++
+		if !rec.Header.Has(arc.HeaderFile) {
 			return nil
 		}
-		return restore(&restorer, rec)
+		return restore(restorer, rec)
 	})
-	if err == nil && arcs > 0 {
+	if err == nil && len(a.arcs) > 0 {
 		err = restorer.Finish()
 	}
-	if err == nil && (records != 0 || proved < arcs) {
-		err = errors.New("the output does not hold all that was written")
-	}
-	if err != nil && ctx.Err() == nil {
-		return 0, fmt.Errorf("verifying the output: %s", err.Error()) // as text: it is not the input's damage
+	if err == nil && (records != a.pieces.records || proved < len(a.arcs)) {
+		err = errIncomplete
 	}
 	return proved, err
 }

@@ -69,6 +69,11 @@ func (s *Source) Narrow(f Filter) { s.filters = append(s.filters, f) }
 // Narrowed reports whether Narrow has been called.
 func (s *Source) Narrowed() bool { return len(s.filters) > 0 }
 
+// Skips reports whether a Filter lets a pass leave files, or parts of them, unread.
+func (s *Source) Skips() bool {
+	return slices.ContainsFunc(s.filters, func(f Filter) bool { return f.Ranges != nil || f.Records > 0 })
+}
+
 // Selects reports whether every Filter takes rec.
 func (s *Source) Selects(rec *Record) (bool, error) {
 	for i := range s.filters {

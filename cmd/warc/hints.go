@@ -38,6 +38,12 @@ func hintFor(err error) string {
 		return `"warc convert FILE -o NEW.warc.gz" compresses each record on its own`
 	case errors.Is(err, cdx.ErrSameName):
 		return "--base DIR names the files by their paths under DIR"
+	case errors.Is(err, convert.ErrSameName):
+		return "give a folder that holds both, or --base DIR, so that their paths under it are kept"
+	case errors.Is(err, convert.ErrChanged):
+		return "wait until whatever writes it has finished"
+	case errors.Is(err, convert.ErrDictionary):
+		return "--dictionary auto trains one on the records that are kept"
 	case errors.Is(err, convert.ErrSeveral):
 		return "-o DIR/ restores each under its own name"
 	case errors.Is(err, convert.ErrARC):

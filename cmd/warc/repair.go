@@ -21,7 +21,7 @@ that was mended and each byte range that was lost. No block and no digest is cha
 
 It exits 1 if anything was lost, and still writes OUT.`,
 		Example: `  warc repair broken.warc.gz -o saved.warc.gz`,
-		PreRunE: func(*cobra.Command, []string) error { return o.choosePacker() },
+		PreRunE: func(*cobra.Command, []string) error { return o.choose() },
 	}
 	o.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "list the changes as JSON Lines")

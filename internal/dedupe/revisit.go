@@ -29,29 +29,38 @@ func (p *Payload) Original(rec *warc.Record) (_ Original, ok bool) {
 // Replace returns the revisit to store in place of rec, which holds p, given an
 // original with the same Key. It returns nil if rec should stay as it is.
 func (p *Payload) Replace(rec *warc.Record, of Original) *warc.Record {
-	if rec.RecordID() == of.ID {
-		return nil // a copy of the original would refer to itself
-	}
-	revisit := Revisit(rec, p.Head, of)
-	if fieldsSize(revisit.Header)-fieldsSize(rec.Header) >= p.Size {
+	isCopy := rec.RecordID() == of.ID // it would refer to itself
+	if isCopy || of.Size() >= p.Room(rec) {
 		return nil
 	}
-	return revisit
+	return Revisit(rec, p.Head, of)
 }
 
-func fieldsSize(h warc.Header) (size int64) {
-	for _, f := range h {
-		size += int64(len(f.Name) + len(": ") + len(f.Value) + len("\r\n"))
+// Size returns the bytes that a revisit spends on naming o.
+func (o Original) Size() int64 { return int64(len(o.ID) + len(o.URI) + len(o.Date) + len(o.Digest)) }
+
+// Room returns the Size of an original below which rec, which holds p, is smaller as a revisit.
+func (p *Payload) Room(rec *warc.Record) int64 {
+	// The fields of a revisit, less their values and those that rec has already.
+	const added = int64(len("WARC-Truncated: length\r\nWARC-Profile: " + profile11 + "\r\n" +
+		"WARC-Refers-To: \r\nWARC-Refers-To-Target-URI: \r\nWARC-Refers-To-Date: \r\n"))
+	if stated := rec.Header.Get(warc.HeaderPayloadDigest); stated != "" {
+		return p.Size - added + int64(len(stated))
 	}
-	return size
+	return p.Size - added - int64(len("WARC-Payload-Digest: \r\n"))
 }
+
+const (
+	profile10 = "http://netpreserve.org/warc/1.0/revisit/identical-payload-digest"
+	profile11 = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+)
 
 // Revisit returns rec as a revisit, without asking whether it should be one.
 // Its block is head, the HTTP header of rec. It keeps its ID, date and links.
 func Revisit(rec *warc.Record, head string, of Original) *warc.Record {
-	profile := "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+	profile := profile11
 	if rec.Version == warc.Version10 {
-		profile = "http://netpreserve.org/warc/1.0/revisit/identical-payload-digest"
+		profile = profile10
 	}
 	revisit := &warc.Record{Version: rec.Version, Header: rec.Header.Clone(), Block: []byte(head)}
 	h := &revisit.Header

@@ -26,7 +26,8 @@ type Set struct {
 	folders  []string // that MkdirAll made, outermost first
 }
 
-func (s *Set) mayWrite(path string) error {
+// Check returns the error that Create would, if something is in the way of a file at path.
+func (s *Set) Check(path string) error {
 	if s.Guard != nil {
 		if err := s.Guard(path); err != nil {
 			return err
@@ -37,7 +38,7 @@ func (s *Set) mayWrite(path string) error {
 
 // Create adds a file to the set. The caller may Finish it, and leaves the rest to the Set.
 func (s *Set) Create(path string) (*File, error) {
-	if err := s.mayWrite(path); err != nil {
+	if err := s.Check(path); err != nil {
 		return nil, err
 	}
 	f, err := CreateAs(hiddenName(filepath.Dir(path)), path, s.Replace)
@@ -54,7 +55,7 @@ func (s *Set) Obsolete(path string) (found bool, _ error) {
 	if !isThere(path) {
 		return false, nil
 	}
-	if err := s.mayWrite(path); err != nil {
+	if err := s.Check(path); err != nil {
 		return true, err
 	}
 	s.obsolete = append(s.obsolete, path)

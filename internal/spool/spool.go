@@ -11,6 +11,9 @@ const memoryLimit = 2 << 20
 
 // A Buffer spills to a temporary file past 2 MiB. The zero value is empty.
 type Buffer struct {
+	// Dir is where that file goes; "" means the system's folder for them.
+	Dir string
+
 	memory []byte
 	file   *os.File
 	size   int64
@@ -26,7 +29,7 @@ func (b *Buffer) Write(p []byte) (n int, err error) {
 		return len(p), nil
 	}
 	if b.file == nil {
-		if b.file, err = os.CreateTemp("", "warc-spool-"); err != nil {
+		if b.file, err = os.CreateTemp(b.Dir, ".warc-spool-"); err != nil {
 			return 0, err
 		}
 		// Where an open file can be removed, not even kill -9 leaves it behind.
@@ -77,5 +80,5 @@ func (b *Buffer) Reset() {
 		_ = b.file.Close()
 		_ = os.Remove(b.file.Name())
 	}
-	*b = Buffer{memory: b.memory[:0]}
+	*b = Buffer{Dir: b.Dir, memory: b.memory[:0]}
 }

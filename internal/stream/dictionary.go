@@ -35,6 +35,9 @@ func (d *Dictionary) load(in *input, create Codec) error {
 	return nil
 }
 
+// Bytes returns the dictionary that a Stream has read, or nil if its file has none.
+func (d *Dictionary) Bytes() []byte { return d.data }
+
 // codec returns a Decompressor, which the caller puts in d.codecs after use.
 func (d *Dictionary) codec() (Decompressor, error) {
 	if codec, ok := d.codecs.Get().(Decompressor); ok {

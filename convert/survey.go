@@ -1,0 +1,198 @@
+package convert
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/internal/dedupe"
+	"github.com/go-filesystems/warc/source"
+)
+
+// A survey is what a job learns of its inputs before it writes: which records
+// are selected, which revisits lose their original, and which payloads repeat.
+//
+// It remembers records by place. The reading that writes them must come to
+// the same headers at the same places, or the job fails with ErrChanged.
+type survey struct {
+	files    map[*source.File]*tally
+	selected keySet // places
+	whole    keySet // the places of the revisits that become full records
+
+	needs        []need
+	overlap      overlap
+	duplicates   *duplicates // nil unless the job deduplicates
+	dictionaries oldDictionaries
+}
+
+// A tally sums up one file.
+type tally struct {
+	source.Summary
+	kept, dropped int
+	changed       bool // a kept record is not copied as it is
+	isARC         bool
+	compression   string
+	fingerprint   fingerprint
+}
+
+// A need says that a kept revisit depends on another record.
+type need struct {
+	revisit, on key // places
+	file        *tally
+}
+
+// A fingerprint is a hash of the places and headers of a file's selected records.
+type fingerprint uint64
+
+func fingerprintOf(rec *source.Record) fingerprint {
+	return fingerprint(keyOf([2]key{keyOf(rec.Place()), key(maphash.Bytes(seed, rec.RawHeader()))}))
+}
+
+// A finding is what a worker has learnt of a record.
+type finding struct {
+	record      *source.Record
+	selected    bool
+	fingerprint fingerprint
+	payloadKeys payloadKeys
+	payload     *dedupe.Payload // if it can be deduplicated
+	needs       []key           // of a revisit
+	orphan      bool
+}
+
+// needsSurvey reports whether ToWARC must read its inputs twice.
+// A selection that seeks is spared that, since each of its records may cost a request.
+func (j *job) needsSurvey() bool {
+	readsAllToSelect := j.src.Narrowed() && !j.src.Skips() && j.Transform == nil
+	return readsAllToSelect || j.Revisits == Dedupe || j.Report != ""
+}
+
+func (j *job) takeSurvey() error { return j.surveyWith(j.Report != "") }
+
+// surveyWith reads the inputs. If whole is set, it reads and hashes all of each, even where a selection could seek.
+func (j *job) surveyWith(whole bool) error {
+	s := &survey{files: map[*source.File]*tally{}}
+	j.survey = s
+	for _, f := range j.src.Files {
+		s.files[f] = new(tally)
+	}
+	if j.Revisits == Dedupe {
+		s.duplicates = newDuplicates()
+		if err := j.addOriginals(s.duplicates); err != nil {
+			return err
+		}
+	}
+
+	pass := j.pass(j.src.Files)
+	pass.All, pass.Hash = whole || !j.src.Skips(), whole
+	pass.OnFile = func(f *source.File, summary source.Summary) error {
+		s.files[f].Summary = summary
+		return nil
+	}
+	if err := source.Run(j.ctx, pass, j.examine, j.note); err != nil {
+		return err
+	}
+	j.hasRead = true
+	if err := j.approve(); err != nil {
+		return err
+	}
+	j.result.SharedPayloads = s.overlap.count()
+	if err := s.settle(); err != nil {
+		return err
+	}
+	return j.reportInputs()
+}
+
+// examine does the part of the survey that needs no other record's finding.
+func (j *job) examine(rec *source.Record) (f *finding, err error) {
+	f = &finding{record: rec, fingerprint: fingerprintOf(rec)}
+	if f.selected, err = j.src.Selects(rec); err != nil {
+		return nil, err
+	}
+	if j.Transform != nil {
+		return f, nil
+	}
+	if j.src.Narrowed() {
+		if f.payloadKeys, err = payloadKeysOf(rec); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case !f.selected:
+	case isRevisit(rec) && j.mayOrphan():
+		f.needs, f.orphan, err = j.needsOf(rec)
+	case j.Revisits == Dedupe:
+		f.payload, err = j.examinePayload(rec, j.src.Narrowed())
+	}
+	return f, err
+}
+
+// note adds a finding to the survey.
+func (j *job) note(f *finding) error {
+	s, rec := j.survey, f.record
+	file := s.files[rec.File]
+	file.isARC, file.compression = rec.ARC, rec.Compression()
+	s.overlap.add(f.payloadKeys, f.selected)
+	if !f.selected {
+		file.dropped++
+		j.result.Dropped++
+		if err := s.dictionaries.noteDropped(j, rec); err != nil {
+			return err
+		}
+		return j.report.record(dropped, rec, "")
+	}
+
+	file.kept++
+	file.fingerprint += f.fingerprint
+	file.changed = file.changed || isRevisit(rec) && j.Revisits == Undedupe
+	place := keyOf(rec.Place())
+	if rec.HasPayload() && j.mayOrphan() {
+		s.selected = append(s.selected, place)
+	}
+	for _, on := range f.needs {
+		s.needs = append(s.needs, need{revisit: place, on: on, file: file})
+	}
+	if f.orphan && j.src.Narrowed() {
+		j.result.Orphans++
+	}
+	if f.payload == nil {
+		return nil
+	}
+	if rec.ARC && j.conversion == nil {
+		file = nil // ARC has no revisits, so the record can only be an original
+	}
+	return s.duplicates.add(rec, f.payload, file)
+}
+
+// settle decides what depends on all the findings, and forgets the rest.
+func (s *survey) settle() error {
+	slices.Sort(s.selected)
+	var needed keySet
+	for _, n := range s.needs {
+		if s.selected.has(n.on) {
+			needed = append(needed, n.on)
+		} else {
+			s.whole = append(s.whole, n.revisit)
+			n.file.changed = true
+		}
+	}
+	slices.Sort(s.whole)
+	slices.Sort(needed)
+	s.selected, s.needs, s.overlap = nil, nil, overlap{}
+	if s.duplicates == nil {
+		return nil
+	}
+	return s.duplicates.settle(needed)
+}
+
+// withRecords returns those of the files from which a record is kept.
+func (s *survey) withRecords(files []*source.File) []*source.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f *source.File) bool { return s.files[f].kept == 0 })
+}
+
+func (s *survey) close() {
+	if s != nil && s.duplicates != nil {
+		s.duplicates.close()
+	}
+}
+
+func isRevisit(rec *source.Record) bool { return rec.Type() == warc.TypeRevisit }
