@@ -76,7 +76,7 @@ func TestLines(t *testing.T) {
 func TestPostKeys(t *testing.T) {
 	for request, want := range map[[2]string]string{
 		{"application/x-www-form-urlencoded", "b=1+2&a=%41"}:                                                       "__wb_method=post&a=a&b=1%202",
-		{"application/json", `{"a":[1,{"b":2.50},true],"c":null,"d":1e3}`}:                                         "__wb_method=post&a=1&a.2_=true&b=2.5&c=none&d=1000.0",
+		{"application/json", `{"a":[1,{"b":2.50},true],"c":null,"d":1e3}`}:                                         "__wb_method=post&a=1&a.2_=true&b=2.5&c=null&d=1000",
 		{"multipart/form-data; boundary=x", "--x\r\nContent-Disposition: form-data; name=a\r\n\r\n1\r\n--x--\r\n"}: "__wb_method=post&a=1",
 		{"text/plain", "abc"}: "__wb_method=post&__wb_post_data=ywjj",
 	} {
@@ -145,7 +145,7 @@ func TestLookUpReadsLittle(t *testing.T) {
 		http.ServeContent(w, r, "i.txt", time.Time{}, Counted(strings.NewReader(contents), &sent))
 	}))
 	defer server.Close()
-	Must(cdx.Index{File: &source.File{Name: server.URL}}.Closest(t.Context(), "b.example/99", time.Now()))
+	Must(cdx.Index{File: &source.File{Name: server.URL}, Sorted: true}.Closest(t.Context(), "b.example/99", time.Now()))
 	Equal(t, fmt.Sprint(sent.Load(), " bytes are few"), sent.Load() < int64(len(contents)/10), true)
 }
 

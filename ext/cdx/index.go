@@ -1,61 +1,59 @@
 package cdx
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-filesystems/warc/ext/internal/text"
-	"github.com/go-filesystems/warc/internal/uri"
+	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/source"
 )
 
-// An Index is a CDXJ or CDX file, which is never loaded.
+// An Index is one file of lines, local or remote, plain or gzip: a CDXJ, a CDX or the
+// summary of a ZipNum index. In a [Collection], it may also be a Domain index.
 //
-// A look-up is a binary search. The whole file is read instead if it is small
-// or compressed, if the search meets lines out of order, or to confirm that
-// nothing is there, since only that proves it of an index that may be unsorted.
+// Its methods keep nothing between calls, and leave Entry.File unset. Each reads the whole file, unless that
+// is a ZipNum summary or Sorted is set. A Collection is the way to make many look-ups in any other.
 type Index struct {
 	File *source.File
-	// Sorted vouches for the order, so that finding nothing is as quick as finding something.
+	// Sorted vouches for the order, so that a look-up is a binary search.
+	// One that sees lines out of order fails with [ErrUnsorted].
 	Sorted bool
 	// OnScan, if set, is called whenever the whole file is about to be read.
 	OnScan func()
+	// Resolve, if set, returns the archive or the shard of a name in the index, as in a WACZ.
+	// The lines of an archive for which it returns nil are left out.
+	Resolve func(name string) (*source.File, error)
 }
 
-// All calls do with every entry.
+// All calls do with every entry, in the order of the file.
 func (x Index) All(ctx context.Context, do func(Entry) error) error {
-	return x.scan(ctx, []string{""}, do)
+	return x.use(ctx, func(c *Collection) error { return c.Locate(ctx, Query{}, do) })
 }
 
-// URL calls do with the captures of a URL, and of those that have the same Key.
+// URL calls do with the captures of a URL, and of those that have the same Key, from the earliest on.
 func (x Index) URL(ctx context.Context, url string, do func(Entry) error) error {
-	return x.lookUp(ctx, []string{TargetKey(url) + " "}, func(Entry) bool { return true }, do)
+	return x.use(ctx, func(c *Collection) error { return c.Search(ctx, Query{URLs: []string{url}}, do) })
 }
 
 // Domain calls do with the captures of a host and its subdomains. As in keys, a leading www. does not count.
-// It reads the entries of all dns: records, whose keys do not sort by domain.
 func (x Index) Domain(ctx context.Context, domain string, do func(Entry) error) error {
-	host := hostKey(strings.Trim(domain, "[]"))
-	name := strings.TrimPrefix(ASCIIHost(domain), "www.")
-	wanted := func(e Entry) bool {
-		return !strings.HasPrefix(e.Key, "dns:") || uri.InDomain(ASCIIHost(uri.Host(e.URL)), name)
-	}
-	prefixes := slices.Compact([]string{host + ")", host + ",", host + ":", "dns:"}) // the host may be named dns
-	return x.lookUp(ctx, prefixes, wanted, do)
+	return x.use(ctx, func(c *Collection) error { return c.Search(ctx, Query{Domains: []string{domain}}, do) })
 }
 
 // Closest returns the capture of a URL that is nearest to t, or an error that matches fs.ErrNotExist.
-func (x Index) Closest(ctx context.Context, url string, t time.Time) (best Entry, err error) {
-	var nearest int64
-	err = x.URL(ctx, url, func(e Entry) error {
-		when, _ := e.Time() // a capture without a date is the furthest
-		if d := max(when.Unix()-t.Unix(), t.Unix()-when.Unix()); best.Key == "" || d < nearest {
-			best, nearest = e, d
+// Of two that are as near, it takes the later one, and then the one in the later place.
+func (x Index) Closest(ctx context.Context, url string, t time.Time) (Entry, error) {
+	var best Entry
+	var nearest, bestTime int64
+	err := x.URL(ctx, url, func(e Entry) error {
+		date, _ := e.Time() // a capture without a date is the furthest
+		when := date.Unix()
+		distance := max(when-t.Unix(), t.Unix()-when)
+		if best.Key == "" || distance < nearest || distance == nearest && when >= bestTime {
+			best, nearest, bestTime = e, distance, when
 		}
 		return nil
 	})
@@ -65,57 +63,37 @@ func (x Index) Closest(ctx context.Context, url string, t time.Time) (best Entry
 	return best, err
 }
 
-// lookUp calls do with the wanted entries among those that start with one of the prefixes.
-func (x Index) lookUp(ctx context.Context, prefixes []string, wanted func(Entry) bool, do func(Entry) error) error {
-	found := false
-	visit := func(e Entry) error {
-		if !wanted(e) {
-			return nil
-		}
-		found = true
-		return do(e)
-	}
-	err := x.search(ctx, prefixes, visit)
-	if errors.Is(err, errUnsearchable) || err == nil && !found && !x.Sorted {
-		return x.scan(ctx, prefixes, visit)
-	}
-	return err
-}
-
-func startsWithKey(line []byte) bool {
-	key, _, more := bytes.Cut(line, []byte(" "))
-	return more && bytes.IndexByte(key, ')') >= 0 && !bytes.Contains(key, []byte("://"))
-}
-
-func (x Index) scan(ctx context.Context, prefixes []string, do func(Entry) error) error {
-	if x.OnScan != nil {
-		x.OnScan()
-	}
-	var p parser
-	var stopped error
-	first := true
-	err := text.Each(ctx, x.File, func(_ int, line []byte) error {
-		if p.skips(line) {
-			return nil
-		}
-		// Most lines need no parsing, but some CDX files have no SURT keys. The first shows that this is an index at all.
-		wanted := func(prefix string) bool { return len(line) >= len(prefix) && string(line[:len(prefix)]) == prefix }
-		if !first && startsWithKey(line) && !slices.ContainsFunc(prefixes, wanted) {
-			return nil
-		}
-		first = false
-		e, err := p.parse(line)
-		if err == nil && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(e.Key+" ", prefix) }) {
-			stopped = do(e)
-			return stopped
-		}
+// use calls do with a Collection of x alone.
+func (x Index) use(ctx context.Context, do func(*Collection) error) error {
+	c := &Collection{Indexes: []Index{x}, namesOnly: true}
+	defer c.Close()
+	p, err := c.opened(ctx)
+	if err != nil {
 		return err
-	})
-	if stopped != nil {
-		return stopped
 	}
-	if err == nil && first && p.legend == nil {
-		return &source.Error{File: x.File, Err: errors.New("the index is empty")}
+	if len(p.ranges) > 0 {
+		return &source.Error{File: x.File, Err: errors.New("a per-domain index has no lines for captures")}
 	}
-	return err
+	return do(c)
+}
+
+// Detect returns the format of a file that is an index, and otherwise "". Any CDX counts as CDX11.
+// It does not look into a pipe that is not spooled.
+func Detect(ctx context.Context, f *source.File) Format {
+	head, _ := f.Head(ctx, nil) // whoever reads the file meets the error
+	if len(head) == 0 || startsArchive(head) {
+		return ""
+	}
+	c := contents{file: f}
+	defer c.close()
+	stored, err := c.load(ctx)
+	if err != nil {
+		return ""
+	}
+	return startOf(stored).format
+}
+
+func startsArchive(head []byte) bool {
+	const magic = "WARC/"
+	return len(head) >= len(magic) && strings.EqualFold(string(head[:len(magic)]), magic) || arc.Starts(head)
 }

@@ -3,65 +3,67 @@ package cdx
 import (
 	"context"
 	"fmt"
-	"io"
-	"strings"
+	"slices"
 
-	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/crawl"
-	"github.com/go-filesystems/warc/ext/internal/text"
 	"github.com/go-filesystems/warc/source"
 )
 
-// merge passes on the lines of an index that is among the inputs.
-func (o Options) merge(ctx context.Context, f *source.File, format Format, emit func([]byte) error) error {
-	if (format == Domain) != (o.Format == Domain) {
-		return fmt.Errorf("%s: a %s index cannot be merged into this format", f, format)
+// mergeIndexes passes on the lines of the inputs that are indexes, and returns the others.
+func (o Options) mergeIndexes(ctx context.Context, src *source.Source, emit func([]byte) error) ([]*source.File, error) {
+	var archives []*source.File
+	for _, f := range src.Files {
+		if source.NamedLikeArchive(f.Name) || Detect(ctx, f) == "" {
+			archives = append(archives, f)
+			continue
+		}
+		if src.Narrowed() {
+			return nil, fmt.Errorf("%s is an index, which is merged whole, so records cannot be selected", f)
+		}
+		if err := o.merge(ctx, f, emit); err != nil {
+			return nil, err
+		}
 	}
-	var p parser
-	return text.Each(ctx, f, func(_ int, line []byte) error {
-		if p.skips(line) {
-			return nil
-		}
-		if format == Domain {
-			l, err := crawl.ParseLine(string(line))
-			if err != nil {
-				return err
-			}
-			return emit([]byte(l.String()))
-		}
-		e, err := p.parse(line)
-		if err != nil {
-			return err
-		}
-		if isCDXJ(line) == (o.Format != CDX11) && (o.Format != CDX11 || strings.Join(p.legend, " ") == legend11[len(" CDX "):]) {
-			return emit(line) // with any fields that an Entry lacks
-		}
-		return emit(e.Append(nil, o.Format))
-	})
+	return archives, nil
 }
 
-// Detect returns the format of a file that is an index, and otherwise "". Any CDX counts as CDX11.
-func Detect(ctx context.Context, f *source.File) (format Format) {
-	head, _ := f.Head(ctx, nil) // whoever reads the file meets the error
-	if len(head) == 0 || strings.HasPrefix(string(head), "WARC/") || strings.HasPrefix(string(head), "filedesc:") {
-		return ""
+func (o Options) merge(ctx context.Context, f *source.File, emit func([]byte) error) error {
+	x, err := openIndex(ctx, Index{File: f})
+	if err != nil {
+		return err
 	}
-	var p parser
-	_ = text.Each(ctx, f, func(_ int, line []byte) error {
-		if p.skips(line) {
-			if p.legend != nil {
-				format = CDX11
-			}
-			return nil
-		}
-		if _, err := p.parse(line); err == nil && isCDXJ(line) {
-			format = CDXJ
-		} else if err == nil {
-			format = CDX11
-		} else if _, err := crawl.ParseLine(string(line)); err == nil && format == "" && !arc.Starts(head) {
-			format = Domain
-		}
-		return io.EOF
-	})
-	return format
+	defer x.close()
+	if (x.format == Domain) != (o.Format == Domain) {
+		return fmt.Errorf("%s: a %s index cannot be merged into this format", f, x.format)
+	}
+	var emitErr error
+	if x.format == Domain {
+		err = x.eachDomainLine(ctx, func(l crawl.Line) error {
+			emitErr = emit([]byte(l.String()))
+			return emitErr
+		})
+	} else {
+		var line []byte
+		err = x.read(ctx, Query{}.matcher(), func(e *Entry) error {
+			line = o.appendMerged(line[:0], e)
+			emitErr = emit(line)
+			return emitErr
+		})
+	}
+	if emitErr != nil {
+		return emitErr
+	}
+	return x.problem(err)
+}
+
+// appendMerged keeps a line as it is, with all that an Entry lacks, if that has the format and the key that we would give it.
+func (o Options) appendMerged(b []byte, e *Entry) []byte {
+	_, hasFormat := objectOf(e.line)
+	if o.Format == CDX11 {
+		hasFormat = !hasFormat && e.legend != nil && slices.Equal(e.legend.columns, legend11.columns)
+	}
+	if hasFormat && e.isFiledAsWritten() {
+		return append(b, e.line...)
+	}
+	return e.Append(b, o.Format)
 }

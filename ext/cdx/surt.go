@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -18,42 +19,84 @@ import (
 // com,example)/a?b=1 for https://www.example.com/A/?b=1. A URL that cannot be
 // parsed is its own key, escaped so that it stays one word.
 func Key(url string) string {
+	var room [256]byte
+	return string(appendKey(room[:0], url))
+}
+
+// TargetKey returns the Key under which an index has a target URI, which may not be UTF-8.
+func TargetKey(target string) string { return Key(entryURL(target)) }
+
+// AppendTargetKey appends the [TargetKey] to b. It allocates nothing for an ordinary URI.
+func AppendTargetKey(b []byte, target string) []byte { return appendKey(b, entryURL(target)) }
+
+// entryURL returns a target URI as an index spells it.
+func entryURL(target string) string { return strings.ReplaceAll(asUnicode(target), " ", "%20") }
+
+// isSURT reports whether a key starts with a reversed host.
+func isSURT(key string) bool {
+	host, _, _ := strings.Cut(key, "/")
+	return strings.HasSuffix(host, ")")
+}
+
+var (
+	breaks        = strings.NewReplacer("\t", "", "\r", "", "\n", "")
+	escapedBreaks = strings.NewReplacer("%09", "", "%0D", "", "%0A", "")
+)
+
+// hasEscapedBreak reports whether a URL may have had a tab, CR or LF, which a key leaves out.
+func hasEscapedBreak(url string) bool {
+	return strings.Contains(url, "%0") && escapedBreaks.Replace(url) != url
+}
+
+func appendKey(b []byte, url string) []byte {
 	if strings.HasPrefix(url, "filedesc") {
-		return uri.Word(url)
+		return append(b, uri.Word(url)...)
 	}
-	clean := url
-	if strings.ContainsFunc(url, func(r rune) bool { return r <= ' ' }) {
-		clean = strings.NewReplacer("\t", "", "\r", "", "\n", "").Replace(strings.Trim(url, " \t\r\n\v\f"))
+	if !isVisible(url) {
+		url = breaks.Replace(strings.Trim(url, " \t\r\n\v\f"))
 	}
-	if clean == "" {
-		return "-"
+	if url == "" {
+		return append(b, '-')
 	}
-	p := split(clean)
-	host, port := p.HostPort()
-	number, err := strconv.ParseUint(cmp.Or(port, "0"), 10, 16)
+	p := split(url)
+	host, portText := p.HostPort()
+	port, err := strconv.ParseUint(cmp.Or(portText, "0"), 10, 16)
 	if err != nil || strings.Contains(p.Authority, "[") != strings.Contains(p.Authority, "]") {
-		return uri.Word(url)
+		return append(b, uri.Word(url)...)
 	}
 
 	path := unescape(p.Path)
-	key := p.Scheme + ":"
-	if host = hostKey(strings.Trim(host, "[]")); host != "" {
-		key, path = host, resolve(path)
-		if scheme := strings.ToLower(p.Scheme); number != 0 && (scheme != "http" || number != 80) && (scheme != "https" || number != 443) {
-			key += ":" + strconv.Itoa(int(number))
+	if host = canonicalHost(strings.Trim(host, "[]")); host != "" {
+		b = appendReversed(b, host)
+		if !isDefaultPort(p.Scheme, port) {
+			b = strconv.AppendUint(append(b, ':'), port, 10)
 		}
-		key += ")"
+		b = append(b, ')')
+		path = resolve(path)
+	} else {
+		b = append(b, p.Scheme...)
+		b = append(b, ':')
 	}
-	if path = strings.ToLower(escape(path)); strings.Contains(path, ".aspx") {
-		path = sessionInPath().ReplaceAllString(path, "$1$2")
+	query := canonicalQuery(p.Query)
+	if query == "" {
+		return appendPath(b, path)
 	}
-	if len(path) > 1 {
-		path = strings.TrimSuffix(path, "/")
+	b = appendPath(b, cmp.Or(path, "/"))
+	return appendSorted(append(b, '?'), query)
+}
+
+// isVisible reports whether s has no space or control.
+func isVisible(s string) bool {
+	for i := range len(s) {
+		if s[i] <= ' ' {
+			return false
+		}
 	}
-	if query := queryKey(p.Query); query != "" {
-		return key + cmp.Or(path, "/") + "?" + query
-	}
-	return key + path
+	return true
+}
+
+func isDefaultPort(scheme string, port uint64) bool {
+	return port == 0 || port == 80 && strings.EqualFold(scheme, "http") || port == 443 && strings.EqualFold(scheme, "https")
 }
 
 // split reads a URL as a browser's address bar would.
@@ -89,8 +132,37 @@ func unescape(s string) string {
 	return string(b)
 }
 
-func escape(s string) string {
-	return uri.Escape(s, func(i int) bool { return s[i] <= ' ' || s[i] >= 0x7f || s[i] == '#' || s[i] == '%' })
+// inKey holds what a key has for each byte: its lower case, or 0 if it is escaped.
+var inKey = func() (table [256]byte) {
+	for c := byte('!'); c <= '~'; c++ {
+		table[c] = strings.ToLower(string(rune(c)))[0]
+	}
+	table['#'], table['%'] = 0, 0
+	return table
+}()
+
+// appendFolded appends s in lower case, and escaped.
+func appendFolded(b []byte, s string) []byte {
+	const hex = "0123456789abcdef"
+	for _, c := range []byte(s) {
+		if folded := inKey[c]; folded != 0 {
+			b = append(b, folded)
+		} else {
+			b = append(b, '%', hex[c>>4], hex[c&0xf])
+		}
+	}
+	return b
+}
+
+// fold is appendFolded for a string, which is most often as it should be.
+func fold(s string) string {
+	for _, c := range []byte(s) {
+		if inKey[c] != c || c == 0 {
+			var room [128]byte
+			return string(appendFolded(room[:0], s))
+		}
+	}
+	return s
 }
 
 var idna2003 = sync.OnceValue(func() *idna.Profile {
@@ -99,34 +171,56 @@ var idna2003 = sync.OnceValue(func() *idna.Profile {
 
 // ASCIIHost returns a host name in lower case and Punycode, as far as it has such a form.
 func ASCIIHost(host string) string {
-	if len(host) < 1000 && strings.ContainsFunc(host, func(r rune) bool { return r >= 0x80 }) {
+	const longest = 1000 // Punycode takes quadratic time
+	if len(host) < longest && strings.ContainsFunc(host, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		if ascii, err := idna2003().ToASCII(host); err == nil {
 			host = ascii
 		}
 	}
-	return strings.ToLower(escape(host))
+	return fold(host)
 }
 
-// hostKey reverses the labels of a host, without any leading www.
-func hostKey(host string) string {
-	host = strings.Trim(strings.ReplaceAll(ASCIIHost(unescape(host)), "..", "."), ".")
-	labels := strings.Split(dottedQuad(host), ".")
-	if digits, ok := strings.CutPrefix(labels[0], "www"); ok && len(labels) > 1 && uri.IsDigits(digits) {
-		labels = labels[1:]
+// canonicalHost returns the one spelling of a host, without any leading www.
+func canonicalHost(host string) string {
+	host = ASCIIHost(unescape(host))
+	host = dottedQuad(strings.Trim(strings.ReplaceAll(host, "..", "."), "."))
+	first, rest, hasMore := strings.Cut(host, ".")
+	if digits, ok := strings.CutPrefix(first, "www"); ok && hasMore && uri.IsDigits(digits) {
+		return rest
 	}
-	slices.Reverse(labels)
-	return strings.Join(labels, ",")
+	return host
+}
+
+// hostKey returns the part of a key that stands for a host, such as org,example.
+func hostKey(host string) string {
+	return string(appendReversed(nil, canonicalHost(strings.Trim(host, "[]"))))
+}
+
+// appendReversed appends the labels of a host from last to first.
+func appendReversed(b []byte, host string) []byte {
+	for {
+		dot := strings.LastIndexByte(host, '.')
+		b = append(b, host[dot+1:]...)
+		if dot < 0 {
+			return b
+		}
+		b = append(b, ',')
+		host = host[:dot]
+	}
 }
 
 // dottedQuad rewrites the other ways to write an IPv4 address: fewer parts, or octal ones.
 func dottedQuad(host string) string {
-	if host == "" || !uri.IsDigits(host[len(host)-1:]) || strings.Trim(host, "0123456789.") != "" || strings.Count(host, ".") > 3 {
+	mayBeAddress := host != "" && uri.IsDigits(host[len(host)-1:]) &&
+		strings.Trim(host, "0123456789.") == "" && strings.Count(host, ".") <= 3
+	if !mayBeAddress {
 		return host
 	}
 	if _, err := netip.ParseAddr(host); err == nil {
 		return host
 	}
-	parts, address := strings.Split(host, "."), uint64(0)
+	parts := strings.Split(host, ".")
+	var address uint64
 	for i, part := range parts {
 		base, bits, shift := 0, 8, 24-8*i
 		if len(parts) == 1 {
@@ -140,7 +234,8 @@ func dottedQuad(host string) string {
 		}
 		address |= n << shift
 	}
-	return netip.AddrFrom4([4]byte{byte(address >> 24), byte(address >> 16), byte(address >> 8), byte(address)}).String()
+	quad := [4]byte{byte(address >> 24), byte(address >> 16), byte(address >> 8), byte(address)}
+	return netip.AddrFrom4(quad).String()
 }
 
 // resolve removes dot segments and doubled slashes.
@@ -167,30 +262,58 @@ var (
 		return regexp.MustCompile(`^(.*/)\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)/([^?]+\.aspx.*)$`)
 	})
 	sessionsInQuery = sync.OnceValue(func() (patterns []*regexp.Regexp) {
-		for _, id := range []string{`jsessionid=[0-9a-z]{32}`, `phpsessid=[0-9a-z]{32}`, `sid=[0-9a-z]{32}`,
-			`aspsessionid[a-z]{8}=[a-z]{24}`, `cfid=[^&]+&cftoken=[^&]+`} {
+		ids := []string{
+			`jsessionid=[0-9a-z]{32}`, `phpsessid=[0-9a-z]{32}`, `sid=[0-9a-z]{32}`,
+			`aspsessionid[a-z]{8}=[a-z]{24}`, `cfid=[^&]+&cftoken=[^&]+`,
+		}
+		for _, id := range ids {
 			patterns = append(patterns, regexp.MustCompile(`^(.*)`+id+`(?:&(.*))?$`))
 		}
 		return patterns
 	})
 )
 
-// queryKey drops session IDs and sorts the arguments.
-func queryKey(query string) string {
+// appendPath appends an unescaped path without its session ID and its closing slash.
+func appendPath(b []byte, path string) []byte {
+	start := len(b)
+	b = appendFolded(b, path)
+	if strings.Contains(path, "/(") {
+		b = append(b[:start], sessionInPath().ReplaceAllString(fold(path), "$1$2")...)
+	}
+	if len(b)-start > 1 && b[len(b)-1] == '/' {
+		return b[:len(b)-1]
+	}
+	return b
+}
+
+// canonicalQuery returns a query in lower case, and without session IDs.
+func canonicalQuery(query string) string {
 	if query == "" {
 		return ""
 	}
-	query = strings.ToLower(escape(unescape(query)))
+	query = fold(unescape(query))
 	if strings.Contains(query, "sid=") || strings.Contains(query, "sessionid") || strings.Contains(query, "cfid=") {
 		for _, pattern := range sessionsInQuery() {
 			query = pattern.ReplaceAllString(query, "$1$2")
 		}
 	}
-	arguments := strings.Split(query, "&")
+	return query
+}
+
+// appendSorted appends the arguments of a query in the order of their names, and then of their values.
+func appendSorted(b []byte, query string) []byte {
+	var room [16]string
+	arguments := slices.AppendSeq(room[:0], strings.SplitSeq(query, "&"))
 	slices.SortFunc(arguments, func(a, b string) int {
 		nameA, _, _ := strings.Cut(a, "=")
 		nameB, _, _ := strings.Cut(b, "=")
 		return cmp.Or(strings.Compare(nameA, nameB), strings.Compare(a, b))
 	})
-	return strings.Join(arguments, "&")
+	for i, argument := range arguments {
+		if i > 0 {
+			b = append(b, '&')
+		}
+		b = append(b, argument...)
+	}
+	return b
 }

@@ -1,0 +1,94 @@
+package cdx
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-filesystems/warc/crawl"
+	"github.com/go-filesystems/warc/ext/internal/text"
+	"github.com/go-filesystems/warc/source"
+)
+
+// This file deals with Domain indexes. They know no URLs, only which ranges of
+// the archives hold which domain, so their entries come from the records in those ranges.
+
+// eachDomainLine calls do with the lines of a Domain index.
+func (x *indexFile) eachDomainLine(ctx context.Context, do func(crawl.Line) error) error {
+	r, done, err := x.text(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return text.Lines(ctx, r, func(_ int, line []byte) error {
+		if line[0] == '#' {
+			return nil
+		}
+		l, err := crawl.ParseLine(string(line))
+		if err != nil {
+			return err
+		}
+		return do(l)
+	})
+}
+
+// eachRange calls do with the ranges that may hold what m wants.
+func (c *Collection) eachRange(ctx context.Context, x *indexFile, m *matcher, do func(*Entry) error) error {
+	firsts := map[string]int64{} // the offset in the first line that names each file
+	err := x.eachDomainLine(ctx, func(line crawl.Line) error {
+		if _, ok := firsts[line.File]; !ok {
+			firsts[line.File] = line.Offset
+		}
+		if line.Length == 0 || !m.mayWantFrom(line.Domain) {
+			return nil
+		}
+		file, err := c.archives.find(ctx, x, line.File)
+		if file == nil {
+			return err
+		}
+		r, err := line.Locate(ctx, file, firsts[line.File], c.readingOptions().Codecs)
+		if err != nil {
+			return err
+		}
+		return do(&Entry{Filename: line.File, File: file, Offset: r.Offset, Length: r.Length, Index: x.File})
+	})
+	return x.problem(err)
+}
+
+// readRanges calls do with the captures that m wants of a Domain index, and returns how many bytes it has read.
+func (c *Collection) readRanges(ctx context.Context, x *indexFile, m *matcher, do func(*Entry) error) (int64, error) {
+	ranges := map[*source.File][]source.Range{}
+	var size int64
+	err := c.eachRange(ctx, x, m, func(e *Entry) error {
+		ranges[e.File] = append(ranges[e.File], source.Range{Offset: e.Offset, Length: e.Length})
+		size += e.Length
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	for file, list := range ranges {
+		ranges[file] = source.Tidy(list)
+	}
+	src := &source.Source{Files: slices.SortedFunc(maps.Keys(ranges), c.archives.compare), Options: c.readingOptions()}
+	if c.Source != nil {
+		src.OnDamage, src.OnFailure = c.Source.OnDamage, c.Source.OnFailure
+	}
+	src.Narrow(source.Filter{Ranges: ranges, Index: func(source.Place) string { return x.File.String() }})
+	return size, scan(ctx, src, c.Post, func(e *Entry) error {
+		if !m.matches(e) {
+			return nil
+		}
+		e.Index = x.File
+		return do(e)
+	})
+}
+
+// rangesSize returns how many bytes all the lines of a Domain index cover.
+func (x *indexFile) rangesSize(ctx context.Context) (size int64, _ error) {
+	err := x.eachDomainLine(ctx, func(line crawl.Line) error {
+		size += line.Length
+		return nil
+	})
+	return size, x.problem(err)
+}
