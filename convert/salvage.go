@@ -2,136 +2,208 @@ package convert
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
-	"strings"
+	"math"
+	"time"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/internal/repair"
 	"github.com/go-filesystems/warc/source"
 )
 
-// This file saves the records whose only fault is their Content-Length.
+// A salvage follows the reading of one file, and has a Salvager deal with all but its sound records.
+type salvage struct {
+	*repairer
+	input *source.File
 
-// saveRange saves what it can of the bytes up to the next good record.
-// They are suspect if their member turns out to be corrupt further on.
-func (r *repairer) saveRange(e *warc.Error, suspect bool) error {
-	corrupt, before := errors.Is(e, warc.ErrCorrupt), r.records
-	if !corrupt || e.Skip > 0 { // the last in a shared member is no more suspect than the others
-		memberErr, err := r.readRange(e)
-		if err != nil {
-			return err
-		}
-		if all, err := r.saveRecords(e, suspect || memberErr != nil); err != nil || all && !corrupt {
-			return err
-		}
+	handle   *source.Handle   // both are opened when they are first needed
+	salvager *repair.Salvager // it stands at the first byte not dealt with, while active
+	active   bool
+
+	soundEnd repair.Place // where the last record that was copied ends
+	date     time.Time    // of that record
+	ordinal  int          // of the record, or damaged stretch, that reading has come to
+	flawed   bool         // reading has met a flaw since the last record
+	notWARC  *warc.Error  // what the file looks like, if it does not start with a record
+}
+
+func (s *salvage) open() error {
+	if s.salvager != nil {
+		return nil
 	}
-	cause := e.Err.Error()
-	if errors.Is(e, io.ErrUnexpectedEOF) {
-		cause = "the record is cut short"
+	h, err := s.input.Handle(s.ctx)
+	if err != nil {
+		return s.failure(err)
 	}
-	if saved := r.records - before; saved > 0 {
-		cause = fmt.Sprintf("all but %d saved from this range: %s", saved, cause)
+	s.handle = h
+	size, err := h.Size()
+	if err != nil {
+		return s.failure(err)
 	}
-	r.mends = nil
-	r.lost(e.Offset, e.Resume, cause)
+	stored := io.NewSectionReader(h, 0, size)
+	s.salvager, err = repair.New(s.ctx, s.input.Base(), stored, s.src.Options.Codecs)
+	return s.failure(err)
+}
+
+func (s *salvage) close() {
+	if s.salvager != nil {
+		s.salvager.Close()
+	}
+	if s.handle != nil {
+		_ = s.handle.Close() // it was only read
+	}
+}
+
+// failure names the file in an error from reading it.
+func (s *salvage) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &source.Error{File: s.input, Err: err}
+}
+
+// takeOver puts the Salvager in charge, from the last sound record on.
+func (s *salvage) takeOver() error {
+	if s.active {
+		return nil
+	}
+	if err := s.open(); err != nil {
+		return err
+	}
+	s.active = true
+	s.salvager.MoveTo(s.soundEnd)
+	if !s.date.IsZero() {
+		s.salvager.Date = s.date
+	}
 	return nil
 }
 
-// saveOddTrailer writes a record whose trailer may be short only because its length takes in a part of it.
-func (r *repairer) saveOddTrailer(rec *source.Record) error {
-	r.block.Reset()
-	if _, err := rec.WriteTo(&r.block); err != nil {
+func (s *salvage) noteFlaw(flaw *warc.Error) error {
+	s.flawed = true
+	if errors.Is(flaw, warc.ErrNotWARC) {
+		s.notWARC = flaw
+	}
+	if err := s.takeOver(); err != nil {
 		return err
 	}
-	w, at := wreck{Record: rec.Record, rest: r.block.Reader()}, rec.Position()
-	for n := 1; n <= len(trailer) && int64(n) <= at.Size; n++ {
-		size := at.Size - int64(n)
-		if w.text(size, n) != trailer[:n] {
-			continue
-		}
-		if matches, _ := matchesDigest(w.Record, w.block(size)); matches {
-			r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf("Content-Length is %d, but the block has %d bytes", at.Size, size)})
-			w.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
-			at.Size = size
-			break
-		}
-	}
-	return r.write(w.Record, rec.RawHeader(), w.block(at.Size), at)
+	return s.reach(repair.Place{Offset: flaw.Offset, Skip: flaw.Skip}, flaw.Ordinal)
 }
 
-// saveRecords cuts r.block into records, and reports whether it has saved them all.
-func (r *repairer) saveRecords(e *warc.Error, badMember bool) (all bool, _ error) {
-	all = true
-	for damaged, offset := r.block.Reader(), int64(0); offset == 0 || offset < damaged.Size(); {
-		r.mends = nil
-		w, ok := parseWreck(io.NewSectionReader(damaged, offset, damaged.Size()-offset), func(e *warc.Error) { r.mends = append(r.mends, e) })
-		if !ok {
-			return false, nil
-		}
-		if next, ok := w.firstEnd(); ok {
-			w.rest = io.NewSectionReader(w.rest, 0, next)
-		}
-		saved, err := r.saveRecord(w, e, badMember)
+// handBack reports whether the record that reading has come to is next, and can be copied as it is.
+func (s *salvage) handBack(rec *source.Record, sound bool) (mayCopy bool, _ error) {
+	at := rec.Position()
+	place := repair.Place{Offset: at.Offset, Skip: at.Skip}
+	if err := s.reach(place, at.Ordinal); err != nil {
+		return false, err
+	}
+	sound = sound && !s.flawed // a record's deviations come just before it
+	s.flawed = false
+	if s.active && s.salvager.Place() != place {
+		return false, nil
+	}
+	if sound && at.Shared {
+		var err error
+		sound, err = s.membersAreSound(at)
 		if err != nil {
 			return false, err
 		}
-		all, offset = all && saved, offset+int64(len(w.stored))+w.rest.Size()
 	}
-	return all, nil
+	if !sound {
+		return false, s.takeOver()
+	}
+
+	s.active = false
+	s.soundEnd = repair.Place{Offset: at.Offset + at.Length}
+	if at.Shared {
+		s.soundEnd = repair.Place{Offset: at.Offset, Skip: at.Skip + rec.DecodedLength()}
+	}
+	if date, err := rec.Date(); err == nil {
+		s.date = date
+	}
+	return true, nil
 }
 
-// saveRecord writes w, if there is evidence of where its block ends.
-func (r *repairer) saveRecord(w wreck, e *warc.Error, badMember bool) (saved bool, _ error) {
-	keep := func(size int64) (bool, error) {
-		w.Header.Set(warc.HeaderContentLength, strconv.FormatInt(size, 10))
-		return true, r.write(w.Record, w.stored, w.block(size), warc.Position{Ordinal: e.Ordinal, Offset: e.Offset, Size: size})
+func (s *salvage) membersAreSound(at warc.Position) (bool, error) {
+	if err := s.open(); err != nil {
+		return false, err
 	}
-	write := func(size int64, format string, args ...any) (bool, error) {
-		r.mends = append(r.mends, &warc.Error{Err: fmt.Errorf(format, args...)})
-		return keep(size)
-	}
-	size, closed := w.sizeByTrailer()
-	if closed && !badMember && w.lengths == 1 && w.declared == strconv.FormatInt(size, 10) {
-		return keep(size) // its only fault was to share a member with a damaged one
-	}
+	sound, err := s.salvager.MembersAreSound(at.Offset, at.Members)
+	return sound, s.failure(err)
+}
 
-	// The length may be right after all, and only what follows the block wrong.
-	n, err := strconv.ParseInt(w.declared, 10, 64)
-	if err == nil && n >= 0 && n <= w.rest.Size() {
-		matches, checked := matchesDigest(w.Record, w.block(n))
-		after := w.text(n, 16)
-		cutInTrailer := errors.Is(e, io.ErrUnexpectedEOF) && after != "" && strings.HasPrefix(trailer, after)
-		if matches && (len(after) == 16 || strings.Trim(after, "\r\n") != "") {
-			r.lost(e.Offset, e.Resume, fmt.Sprintf("%d bytes after the record that starts this range", w.rest.Size()-n))
-		}
-		switch {
-		case matches && badMember:
-			return write(n, "its member is damaged; its block matches its digest, but its header cannot be verified")
-		case matches:
-			return write(n, "the block matches its digest, but no trailer follows it")
-		case cutInTrailer && !checked && !badMember:
-			return write(n, "the file ends inside its trailer")
-		}
-	}
+// reach saves all that starts before a place which reading has come to.
+func (s *salvage) reach(place repair.Place, ordinal int) error {
+	err := s.saveWhile(func(next repair.Place) bool { return next.Compare(place) < 0 })
+	s.ordinal = ordinal
+	return err
+}
 
-	// Or a trailer ends the block. A digest shows that it is whole, and so do checksums
-	// unless a second record may be inside it. If nothing does, it is marked.
-	if !closed {
-		return false, nil
+func (s *salvage) saveRest() error { return s.reach(repair.Place{Offset: math.MaxInt64}, 0) }
+
+// saveRanges saves the records that start in some parts of the file, and reads no others.
+func (s *salvage) saveRanges(ranges []source.Range) error {
+	s.ordinal = -1
+	for _, span := range ranges {
+		s.active, s.soundEnd = false, repair.Place{Offset: span.Offset}
+		if err := s.takeOver(); err != nil {
+			return err
+		}
+		err := s.saveWhile(func(next repair.Place) bool {
+			return source.Place{Offset: next.Offset, Skip: next.Skip}.In([]source.Range{span})
+		})
+		if err != nil {
+			return err
+		}
 	}
-	s := r.salvage.s
-	const shortestRecord = 64
-	checksummed := !badMember && s.Compression() != ""
-	alone := e.Skip == 0 && e.ResumeSkip == 0 && s.Member().Offset == e.Offset || max(size-n, n-size) < shortestRecord
-	note := ""
-	switch matches, checked := matchesDigest(w.Record, w.block(size)); {
-	case matches || checksummed && alone && !w.hasSeam():
-	case badMember || checked && !checksummed:
-		return false, nil
-	case !w.Header.Has(warc.HeaderTruncated):
-		w.Header.Add(warc.HeaderTruncated, "unspecified")
-		note = "; nothing vouches for them, so it is marked " + warc.HeaderTruncated
+	return nil
+}
+
+func (s *salvage) saveWhile(wanted func(next repair.Place) bool) error {
+	for s.active && wanted(s.salvager.Place()) {
+		p, err := s.salvager.Next()
+		if err == io.EOF {
+			return nil
+		}
+		if err != nil {
+			return s.failure(err)
+		}
+		if err := s.save(p); err != nil {
+			return err
+		}
 	}
-	return write(size, "Content-Length is %.40q, but the block has %d bytes%s", w.declared, size, note)
+	return nil
+}
+
+func (s *salvage) save(p *repair.Piece) error {
+	selected, err := s.selects(p)
+	if err != nil {
+		return err
+	}
+	for _, c := range p.Changes {
+		if s.notWARC != nil && p.Record == nil && c.Lost && c.Offset == 0 {
+			c.Message = s.notWARC.Reason()
+		}
+		// Nobody knows whether the bytes of a lost range would have been selected.
+		if selected || p.Record == nil || c.End > c.Offset {
+			s.report(Change{File: s.input.String(), Offset: c.Offset, Lost: c.Lost, End: c.End, Message: c.Message})
+		}
+	}
+	if !selected {
+		return nil
+	}
+	return s.writePiece(p)
+}
+
+// selects reports whether p is a record that the selection takes.
+func (s *salvage) selects(p *repair.Piece) (bool, error) {
+	if p.Record == nil || !s.src.Narrowed() {
+		return p.Record != nil, nil
+	}
+	const longestHTTPHeader = 1 << 20 // a selection looks no further
+	start := make([]byte, min(p.Block.Size(), longestHTTPHeader))
+	if _, err := io.ReadFull(p.Block, start); err != nil {
+		return false, s.failure(err)
+	}
+	at := warc.Position{Ordinal: s.ordinal, Offset: p.Offset, Skip: p.Skip, Size: int64(len(start))}
+	return s.src.Selects(s.src.NewRecord(s.input, at, p.Record, start))
 }

@@ -94,6 +94,9 @@ func (s *Source) Selects(rec *Record) (bool, error) {
 	return true, nil
 }
 
+// RangesOf returns the parts of f that hold the selected records, or nil if any part may.
+func (s *Source) RangesOf(f *File) []Range { return (&Pass{Source: s}).rangesOf(f) }
+
 // rangesOf returns the parts of a file that a pass must read, or nil for all of it.
 func (p *Pass) rangesOf(f *File) []Range {
 	if p.All {

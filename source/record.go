@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -39,6 +40,14 @@ type Record struct {
 
 	message    *httpmsg.Message
 	messageErr error
+}
+
+// NewRecord returns a Record of a header and block that a job has put together from the bytes at
+// a position in f, for [Source.Selects]. If the ordinal is negative, the record counts as sought.
+func (s *Source) NewRecord(f *File, at warc.Position, rec *warc.Record, block []byte) *Record {
+	from := s.newReading(context.Background(), f)
+	from.handle = new(Handle)
+	return &Record{Record: rec, File: f, Sought: at.Ordinal < 0, from: from, at: at, tail: trailer, block: block}
 }
 
 // Place returns where the record is.

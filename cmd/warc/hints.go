@@ -46,8 +46,6 @@ func hintFor(err error) string {
 		return "--dictionary auto trains one on the records that are kept"
 	case errors.Is(err, convert.ErrSeveral):
 		return "-o DIR/ restores each under its own name"
-	case errors.Is(err, convert.ErrARC):
-		return `"warc convert" keeps its flaws; if its gzip is damaged, "warc cat" prints the readable records as WARC`
 	case errors.Is(err, arc.ErrForeign):
 		return `only the output of "warc convert FILE.arc.gz" can become ARC again`
 	case errors.Is(err, capture.ErrNoOriginal):

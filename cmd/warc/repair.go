@@ -16,8 +16,9 @@ func (a *app) repair() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "repair -o OUT [flags] FILE...",
 		Short: "Save what can be saved of damaged archives",
-		Long: `Write a valid archive of every record that can be saved, and list each header
-that was mended and each byte range that was lost. No block and no digest is changed.
+		Long: `Write a valid WARC of every record that can be saved from WARC or ARC files, and list
+each fault that was mended and all that was lost. No byte of a block is changed.
+Of a cut record the start is saved, marked WARC-Truncated.
 
 It exits 1 if anything was lost, and still writes OUT.`,
 		Example: `  warc repair broken.warc.gz -o saved.warc.gz`,
@@ -29,25 +30,33 @@ It exits 1 if anything was lost, and still writes OUT.`,
 		collectOften()
 		mended, lost := 0, 0
 		result, err := o.Repair(ctx, src, o.path, func(c convert.Change) {
-			text := fmt.Sprintf("%s: offset %d: mended: %s", c.File, c.Offset, c.Message)
-			switch {
-			case !c.Lost:
+			if c.Lost {
+				lost++
+			} else {
 				mended++
-			case c.End > c.Offset:
-				text, lost = fmt.Sprintf("%s: bytes %d to %d: lost: %s", c.File, c.Offset, c.End, c.Message), lost+1
-			default:
-				text, lost = fmt.Sprintf("%s: offset %d: lost: %s", c.File, c.Offset, c.Message), lost+1
 			}
 			if asJSON {
 				a.printJSON(c)
 			} else {
-				a.println(text)
+				a.println(describeChange(c))
 			}
 		})
-		if err == nil {
-			a.report.printf("%s: %s saved, %s mended, %s lost", o.path, plural(result.Records, "record"), plural(mended, "fault"), plural(lost, "range"))
-			a.report.failed = lost > 0
+		if err != nil {
+			return err
 		}
-		return err
+		a.report.printf("%s: %s saved, %s mended, %s lost",
+			o.path, plural(result.Records, "record"), plural(mended, "fault"), plural(lost, "range"))
+		a.report.failed = lost > 0
+		return nil
 	})
+}
+
+func describeChange(c convert.Change) string {
+	switch {
+	case !c.Lost:
+		return fmt.Sprintf("%s: offset %d: mended: %s", c.File, c.Offset, c.Message)
+	case c.End > c.Offset:
+		return fmt.Sprintf("%s: bytes %d to %d: lost: %s", c.File, c.Offset, c.End, c.Message)
+	}
+	return fmt.Sprintf("%s: offset %d: lost: %s", c.File, c.Offset, c.Message)
 }

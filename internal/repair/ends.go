@@ -3,6 +3,7 @@ package repair
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -97,6 +98,43 @@ func (s *Salvager) endsBefore(h *header, next int64) (ends []int64) {
 		ends = append(ends, pos)
 	}
 	return ends
+}
+
+// possibleEnds yields the places where the block of h could end, up to the first boundary from limit on:
+// before each trailer, just before each boundary, and at its declared length. They come in order, but for repeats.
+func (s *Salvager) possibleEnds(h *header, limit int64) iter.Seq[int64] {
+	return func(yield func(int64) bool) {
+		pos := h.block
+		for boundary := range s.boundaries(h.block) {
+			others := s.endsBefore(h, boundary)
+			if h.declared >= 0 && h.declaredEnd() <= boundary {
+				others = append(others, h.declaredEnd())
+				slices.Sort(others)
+			}
+			for _, other := range others {
+				if !s.yieldTrailers(pos, other, yield) || !yield(other) {
+					return
+				}
+				pos = max(pos, other)
+			}
+			if boundary >= limit {
+				return
+			}
+		}
+	}
+}
+
+// yieldTrailers yields where a trailer starts, from pos up to end, and reports whether to go on.
+func (s *Salvager) yieldTrailers(pos, end int64, yield func(int64) bool) bool {
+	for ; pos < end; pos += scanStep {
+		size := int(min(scanStep, end-pos))
+		for _, i := range indexes(s.w.peek(pos, size+len(trailer)-1), trailer) {
+			if !yield(pos + int64(i)) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // A frame is what follows a place where a block could end.

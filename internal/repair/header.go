@@ -87,22 +87,24 @@ func isVersionLine(b []byte) bool {
 	return whole && len(number) >= len("1.0") && len(bytes.Trim(number, "0123456789.")) == 0
 }
 
-// versionLines returns the indexes of the version lines in b, in order. They need not start a line.
-func versionLines(b []byte) (indexes []int) {
-	for _, spelling := range []string{magic, "warc/"} {
-		for i := 0; ; i++ {
-			n := bytes.Index(b[i:], []byte(spelling))
-			if n < 0 {
-				break
-			}
-			i += n
-			if isVersionLine(b[i:]) {
-				indexes = append(indexes, i)
-			}
+// indexes returns where text is in b, in order.
+func indexes(b []byte, text string) (found []int) {
+	for i := 0; ; i++ {
+		n := bytes.Index(b[i:], []byte(text))
+		if n < 0 {
+			return found
 		}
+		i += n
+		found = append(found, i)
 	}
-	slices.Sort(indexes)
-	return indexes
+}
+
+// versionLines returns the indexes of the version lines in b, in order. They need not start a line.
+func versionLines(b []byte) []int {
+	found := slices.Concat(indexes(b, magic), indexes(b, "warc/"))
+	found = slices.DeleteFunc(found, func(i int) bool { return !isVersionLine(b[i:]) })
+	slices.Sort(found)
+	return found
 }
 
 func (warcFormat) find(w *window, pos, end int64) (found []int64) {

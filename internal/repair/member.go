@@ -37,14 +37,13 @@ func (m *member) isCut() bool     { return m.err == io.ErrUnexpectedEOF }
 // An examiner decodes members to learn their size and whether they are sound. It keeps none of their bytes.
 type examiner struct {
 	stored *io.SectionReader
-	codecs warc.Codecs
+	config stream.Config
 	first  int64 // offset of the first member; not 0 if the file's first bytes are damaged
 	s      *stream.Stream
 	last   *member // the one examined last, which a run of records may share
 }
 
 const (
-	zstdMagic    = "\x28\xb5\x2f\xfd"
 	gzipTrailer  = 8   // bytes of CRC and size
 	zeroedTail   = 16  // so many NULs at the end of a member were never written
 	smallestSize = 64  // of a record
@@ -57,7 +56,7 @@ var (
 )
 
 func newExaminer(stored *io.SectionReader, codecs warc.Codecs) (x *examiner, err error) {
-	x = &examiner{stored: stored, codecs: codecs}
+	x = &examiner{stored: stored, config: stream.Config{Codecs: codecs, Dictionary: new(stream.Dictionary)}}
 	x.first, err = x.findFirst()
 	if err != nil {
 		return nil, err
@@ -72,7 +71,7 @@ func (x *examiner) open(offset, end int64) (*stream.Stream, error) {
 	if _, err := r.Seek(offset, io.SeekStart); err != nil {
 		return nil, err
 	}
-	return stream.Open(r, 1, x.codecs)
+	return x.config.Open(r)
 }
 
 func startsRecord(b []byte) bool { return isVersionLine(b) || arc.Starts(b) }
@@ -95,7 +94,7 @@ func (x *examiner) findFirst() (int64, error) {
 			return 0, nil
 		case isVersionLine(b), b[0] == '\n' && arc.Starts(b[1:]):
 			headers++
-		case bytes.HasPrefix(b, []byte(stream.GzipMagic)), bytes.HasPrefix(b, []byte(zstdMagic)):
+		case bytes.HasPrefix(b, []byte(stream.GzipMagic)), bytes.HasPrefix(b, []byte(stream.ZstdMagic)):
 			if x.holdsRecord(s.Pos()) {
 				return s.Pos(), nil
 			}
@@ -180,7 +179,7 @@ func (x *examiner) hasChecksum(offset int64) bool {
 		return true
 	}
 	var descriptor [1]byte // RFC 8878, section 3.1.1.1.1
-	_, err := x.stored.ReadAt(descriptor[:], offset+int64(len(zstdMagic)))
+	_, err := x.stored.ReadAt(descriptor[:], offset+int64(len(stream.ZstdMagic)))
 	return err == nil && descriptor[0]&(1<<2) != 0
 }
 
@@ -268,10 +267,10 @@ func (x *examiner) nextGood() (int64, error) {
 }
 
 func (x *examiner) isBetweenMembers(offset int64) bool {
-	var b [len(zstdMagic)]byte
+	var b [len(stream.ZstdMagic)]byte
 	n, _ := x.stored.ReadAt(b[:], offset) // a failure comes again
 	next := string(b[:n])
-	return next == "" || next == zstdMagic || strings.HasPrefix(next, stream.GzipMagic)
+	return next == "" || next == stream.ZstdMagic || strings.HasPrefix(next, stream.GzipMagic)
 }
 
 // countNULs returns the length of the run of NULs at offset.

@@ -51,12 +51,25 @@ type Piece struct {
 	Place
 	Changes []Change
 
-	// Record is a header that a strict Writer accepts, or nil if nothing was saved.
+	// Record is a header that a strict Reader accepts, or nil if nothing was saved.
 	Record *warc.Record
-	// RawHeader is that header as it was stored, or nil if it had to change.
-	RawHeader []byte
 	// Block is good until the next call on the Salvager.
 	Block *io.SectionReader
+
+	head []byte // the header as it is to be written
+}
+
+// WriteWARC writes the saved record to w.
+func (p *Piece) WriteWARC(w io.Writer) error {
+	if _, err := w.Write(p.head); err != nil {
+		return err
+	}
+	size := p.Block.Size()
+	if _, err := io.CopyN(w, io.NewSectionReader(p.Block, 0, size), size); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, trailer)
+	return err
 }
 
 // A Salvager cuts one file into pieces, from any place on. Its time is linear

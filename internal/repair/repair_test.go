@@ -46,7 +46,7 @@ func newSalvager(t testing.TB, r io.ReaderAt, size int) *Salvager {
 
 // Each archive is many copies of a record that sends a naive search to the end of the file.
 func TestWorkIsLinear(t *testing.T) {
-	const size = 3 << 20
+	const size = 2 << 20
 	wrongDigest := "WARC-Block-Digest: " + Digest("other")
 	repeat := func(text string) string { return strings.Repeat(text, size/len(text)) }
 	toTheEnd := func(fields ...string) string {
@@ -68,7 +68,7 @@ func TestWorkIsLinear(t *testing.T) {
 		"blocks that open with records": repeat(strings.TrimSuffix(Resource("a:b", "", "Content-Length: 7"), trailer)),
 		"headers without an end":        repeat("X: WARC/1.1\r\n"),
 		"members of wrong length":       repeat(member)[:size/4],
-		"cut members":                   repeat(member[:len(member)-30])[:size/16],
+		"cut members":                   repeat(member[:len(member)-30])[:size/2],
 		"ARC lengths past the end":      Filedesc + repeat("http://a/ 192.0.2.1 20080430204826 text/html 999999999\n")[:size/8],
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,7 +119,7 @@ func TestIsSoundSeesAHeaderAcrossReads(t *testing.T) {
 	Equal(t, "sound, with a mention", IsSound(new(warc.Record), mention), true)
 }
 
-// Whatever the input, a Salvager comes to an end, and a strict Writer takes what it saves.
+// Whatever the input, a Salvager comes to an end, and a strict Reader takes what it saves.
 func FuzzSalvager(f *testing.F) {
 	a := Resource("http://a/", "block", "WARC-Block-Digest: "+Digest("block"))
 	b := Resource("http://b/", a, "Content-Length: 2")
@@ -132,21 +132,19 @@ func FuzzSalvager(f *testing.F) {
 		if err != nil {
 			t.Skip("zstd needs a codec")
 		}
-		w, pieces := warc.NewWriter(io.Discard), 0
+		pieces := 0
 		eachPiece(t, s, func(p *Piece) {
-			if pieces++; pieces > 1000*len(archive) {
+			pieces++
+			if pieces > 1000*len(archive) {
 				t.Fatal("it makes no progress")
 			}
 			if p.Record == nil {
 				Equal(t, "bytes that are left out are reported", len(p.Changes) > 0, true)
 				return
 			}
-			if p.RawHeader == nil {
-				Equal(t, "writing", w.WriteFrom(p.Record, p.Block, p.Block.Size()), nil)
-				return
-			}
-			record := io.MultiReader(bytes.NewReader(p.RawHeader), p.Block, strings.NewReader(trailer))
-			_, err := Must(warc.NewReader(record)).Next()
+			var record bytes.Buffer
+			Equal(t, "writing", p.WriteWARC(&record), nil)
+			_, err := Must(warc.NewReader(&record)).Next()
 			Equal(t, "reading", err, nil)
 		})
 	})

@@ -113,12 +113,25 @@ func (s *Salvager) keep(p *Piece, h *header, v verdict) {
 	s.mendDeviations(p, h)
 	s.mendTrailer(p, h, v)
 	mendLength(p, h, v)
-	if len(h.deviations) == 0 && !h.isARC() && slices.Equal(p.Record.Header, rec.Header) {
-		p.RawHeader = h.raw
-	} else {
+	p.head = h.raw
+	if len(h.deviations) > 0 || h.isARC() || !slices.Equal(p.Record.Header, rec.Header) {
 		escapeControls(p.Record.Header)
+		p.head = formatHeader(p.Record)
+	}
+	if len(p.head) > maxHeader {
+		p.Record, p.Changes = nil, nil
+		s.lose(p, h.start, v.next, "the mended header would be larger than 1 MiB")
+		return
 	}
 	s.advance(v.next)
+}
+
+func formatHeader(rec *warc.Record) []byte {
+	head := []byte(rec.Version + "\r\n")
+	for _, f := range rec.Header {
+		head = fmt.Appendf(head, "%s: %s\r\n", f.Name, f.Value)
+	}
+	return append(head, "\r\n"...)
 }
 
 // mendTrailer reports the line ends that a Reader finds after the declared length, unless they are a trailer.

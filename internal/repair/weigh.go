@@ -3,7 +3,6 @@ package repair
 import (
 	"bytes"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/go-filesystems/warc/digest"
@@ -122,24 +121,14 @@ func (s *Salvager) endByDigest(h *header, first int64, want digest.Digest, start
 		limit = first
 	}
 	sum, hashed := want.Hasher(), start
-	for boundary := range s.boundaries(h.block) {
-		ends := s.endsBefore(h, boundary)
-		if h.declared >= 0 && h.declaredEnd() <= boundary {
-			ends = append(ends, h.declaredEnd())
-			slices.Sort(ends)
+	for end := range s.possibleEnds(h, limit) {
+		if end < hashed {
+			continue
 		}
-		for _, end := range ends {
-			if end < hashed {
-				continue
-			}
-			s.w.copyTo(sum, hashed, end)
-			hashed = end
-			if want.Equal(sum.Digest()) {
-				return end, true
-			}
-		}
-		if boundary >= limit {
-			break
+		s.w.copyTo(sum, hashed, end)
+		hashed = end
+		if want.Equal(sum.Digest()) {
+			return end, true
 		}
 	}
 	s.spend(first, hashed)
