@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/go-filesystems/warc/internal/stream"
+	"github.com/go-filesystems/warc/internal/syntax"
 )
 
 // A file that ends inside a record gives io.ErrUnexpectedEOF, and a failure of
@@ -61,7 +61,7 @@ type Error struct {
 	Recovered          bool
 	Resume, ResumeSkip int64
 
-	refused bool
+	refused bool // a strict Reader has stopped at Deviation
 }
 
 func (e *Error) Error() string {
@@ -82,6 +82,7 @@ func (e *Error) Reason() string {
 	return text
 }
 
+// Unwrap returns Err.
 func (e *Error) Unwrap() error { return e.Err }
 
 // Is makes ErrCorrupt a kind of ErrSyntax.
@@ -115,27 +116,39 @@ func faultf(kind error, format string, args ...any) *fault {
 }
 
 func wrongTrailer(found []byte) *fault {
-	return faultf(ErrTrailer, "block is followed by %s, not CRLF CRLF", quote(found))
+	return faultf(ErrTrailer, "block is followed by %s, not CRLF CRLF", syntax.Quote(found))
 }
 
 func deviationf(d Deviation, format string, args ...any) *fault {
-	return &fault{fmt.Sprintf(format, args...), ErrSyntax, d}
+	return &fault{text: fmt.Sprintf(format, args...), kind: ErrSyntax, deviation: d}
 }
 
 var errLargeHeader = &fault{text: "header is larger than the limit of 1 MiB", kind: ErrTooLarge}
 
 func largeBlock(size, limit int64, streaming string) error {
-	return &fault{kind: ErrTooLarge, text: fmt.Sprintf(
-		"block of %d bytes is larger than Options.MaxBlock (%d); stream it with %s", size, limit, streaming)}
+	return faultf(ErrTooLarge, "block of %d bytes is larger than Options.MaxBlock (%d); stream it with %s",
+		size, limit, streaming)
 }
 
-// quote makes archive text short and safe to print.
-func quote[T string | []byte](text T) string {
-	const limit = 60
-	if len(text) > limit {
-		return strconv.Quote(string(text[:limit])) + "..."
+func noRecord(found []byte) error {
+	return syntaxf("found %s where a record should start", syntax.QuoteStart(found))
+}
+
+// A judge decides on a deviation: it returns nil to let it pass.
+type judge func(*fault) error
+
+func refuse(f *fault) error { return f }
+func tolerate(*fault) error { return nil }
+
+// deviate lets a deviation pass, and reports it, if o is lenient.
+func (o Options) deviate(f *fault, at Position) error {
+	if !o.Lenient {
+		return f
 	}
-	return strconv.Quote(string(text))
+	if o.OnDeviation != nil {
+		o.OnDeviation(&Error{Ordinal: at.Ordinal, Offset: at.Offset, Skip: at.Skip, Err: f, Deviation: f.deviation})
+	}
+	return nil
 }
 
 // unexpected is for errors met inside a record, where the file may not end.

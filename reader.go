@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"io"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/go-filesystems/warc/internal/stream"
+	"github.com/go-filesystems/warc/internal/syntax"
 )
 
 // A Reader reads the records of an archive in order. It needs no Close.
@@ -15,7 +18,7 @@ import (
 type Reader struct {
 	opts Options
 	s    *stream.Stream
-	err  error
+	err  error // what every later call returns
 
 	// The current record.
 	at       Position
@@ -27,7 +30,7 @@ type Reader struct {
 	block    []byte // if Next has read it
 	left     int64  // unread bytes of the block
 	open     bool   // the trailer has not been read
-	damage   error
+	damage   error  // what ended it early
 
 	history history
 }
@@ -78,10 +81,12 @@ func (r *Reader) Next() (*Record, error) {
 			}
 			return rec, r.locate(largeBlock(r.left, limit, "NextHeader and Read"))
 		}
-		if rec.Block, err = r.readBlock(); err == nil {
-			r.block = rec.Block
-			return rec, nil
+		rec.Block, err = r.readBlock()
+		if err != nil {
+			continue // likewise
 		}
+		r.block = rec.Block
+		return rec, nil
 	}
 }
 
@@ -128,7 +133,11 @@ func (r *Reader) All() iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		for {
 			rec, err := r.Next()
-			if err == io.EOF || !yield(rec, err) || err != nil {
+			if err == io.EOF {
+				return
+			}
+			more := yield(rec, err)
+			if !more || err != nil {
 				return
 			}
 		}
@@ -159,7 +168,8 @@ func (r *Reader) WriteTo(w io.Writer) (written int64, _ error) {
 		b, err := r.buffered()
 		if err == io.EOF {
 			return written, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return written, err
 		}
 		n, err := wholeWriter{w}.Write(b)
@@ -190,15 +200,15 @@ func (r *Reader) Finish() error {
 	if !r.open {
 		return r.damage
 	}
-	err := r.s.Skip(r.left)
-	if err == nil {
-		r.left, err = 0, r.readTrailer()
+	if err := r.s.Skip(r.left); err != nil {
+		return r.fail(unexpected(err))
 	}
-	if err != nil {
+	r.left = 0
+	if err := r.readTrailer(); err != nil {
 		return r.fail(unexpected(err))
 	}
 	r.open = false
-	r.history.sound(r.at, r.tail)
+	r.history.addSound(r.at, r.tail)
 	return nil
 }
 
@@ -223,23 +233,311 @@ func (r *Reader) readBlock() ([]byte, error) {
 	block := []byte{}
 	for {
 		b, err := r.buffered()
-		switch need := len(block) + len(b); {
+		switch {
 		case err == io.EOF:
 			return block, nil
 		case err != nil:
 			return nil, err
 		case int64(len(b)) == r.at.Size:
 			block = bytes.Clone(b) // unlike make, this does not clear the memory first
-		case need > cap(block):
-			room := r.at.Size // reached in steps of 16, so that little is copied twice
-			for room > 256<<10 && room/16 >= int64(need) {
-				room /= 16
-			}
-			block = append(make([]byte, 0, room), block...)
-			fallthrough
 		default:
-			block = append(block, b...)
+			block = append(growBlock(block, len(b), r.at.Size), b...)
 		}
 		r.advance(len(b))
 	}
+}
+
+// growBlock makes room for n more bytes of a block that claims the given size.
+// It reaches that size in steps of 16 times, so that little is copied twice.
+func growBlock(block []byte, n int, size int64) []byte {
+	need := len(block) + n
+	if need <= cap(block) {
+		return block
+	}
+	room := size
+	for room > 256<<10 && room/16 >= int64(need) {
+		room /= 16
+	}
+	return append(make([]byte, 0, room), block...)
+}
+
+// The rest of this file finds where records begin and end. A record is
+//
+//	header, blank line, Content-Length bytes of block, CRLF CRLF
+//
+// and real files add padding between records, and get the trailer wrong. A
+// compressed member most often holds one record, but need not. Two things must
+// stay true. A record that ends its member is not called good before that
+// member's checksum has passed. And a sound record never waits for a byte of the
+// next one, so that a slow pipe delivers each as it comes.
+
+func (r *Reader) compressed() bool { return r.s.Compression() != "" }
+
+// startsMember reports whether the current record is the first thing in a compressed member.
+func (r *Reader) startsMember() bool { return r.compressed() && r.at.Skip == 0 }
+
+// deviate is the Reader's judge.
+func (r *Reader) deviate(f *fault) error { return r.opts.deviate(f, r.at) }
+
+// readHeader moves to the next record.
+func (r *Reader) readHeader() (*Record, error) {
+	r.at = Position{Ordinal: r.at.Ordinal + 1}
+	r.head, r.tail, r.block, r.damage = r.head[:0], r.tail[:0], nil, nil
+	err := r.skipPadding()
+	r.start, r.members = r.s.Mark(), r.s.Member().Count
+	r.history.begin(r.at)
+	if err != nil {
+		return nil, err
+	}
+	rec, size, err := r.readFields(r.deviate)
+	if err != nil {
+		return nil, err
+	}
+	if size < 0 {
+		size, err = r.inferLength()
+		if err != nil {
+			return nil, err
+		}
+	}
+	if r.history.overlong {
+		if err := r.doubtLength(size); err != nil {
+			return nil, err
+		}
+	}
+	r.at.Size, r.left, r.open = size, size, true
+	return rec, nil
+}
+
+// skipPadding goes to the first byte of a record, and sets its offset.
+func (r *Reader) skipPadding() error {
+	offset, padding := r.s.Member().End, r.s.Padding
+	if !r.compressed() || len(r.s.Buffered()) > 0 {
+		offset, _ = r.s.Place()
+	}
+	b, err := r.s.Fill()
+	for err == nil && isPadding(b[0]) {
+		r.s.Padding += r.skipRun(b)
+		b, err = r.s.Fill()
+	}
+	if n := r.s.Padding - padding; n > 0 && (err == io.EOF || syntax.MayStartRecord(b)) {
+		r.at.Offset = offset
+		odd := deviationf(Padding, "%d bytes of NULs or blank lines stand where a record should start", n)
+		if err := r.deviate(odd); err != nil {
+			return err
+		}
+	}
+	r.at.Offset, r.at.Skip = r.s.Place()
+	return err
+}
+
+func isLineEnd(c byte) bool { return c == '\r' || c == '\n' }
+func isPadding(c byte) bool { return c == 0 || isLineEnd(c) }
+
+// skipRun consumes the padding that b, the next bytes, starts with.
+func (r *Reader) skipRun(b []byte) int64 {
+	n := len(b) - len(bytes.TrimLeft(b, "\x00\r\n"))
+	r.s.Advance(n)
+	return int64(n)
+}
+
+// readFields reads and parses a header, and returns Content-Length or -1.
+func (r *Reader) readFields(deviate judge) (rec *Record, size int64, err error) {
+	if b, _ := r.s.Peek(len(syntax.Magic)); !syntax.MayStartRecord(b) {
+		b, _ = r.s.Peek(64)
+		if atStart := r.at.Ordinal == 0 && r.at.Offset <= r.s.Padding; atStart {
+			return nil, 0, faultf(ErrNotWARC, "not a WARC file: %s", syntax.Describe(b))
+		}
+		return nil, 0, noRecord(b)
+	}
+	head, err := r.peekHeader(deviate)
+	r.head = append(r.head[:0], head...)
+	r.s.Advance(len(head))
+	if err != nil {
+		return nil, 0, err
+	}
+	rec, err = parseHeader(string(r.head), r.lineEnds, deviate)
+	if err != nil {
+		return nil, 0, err
+	}
+	size, err = checkFields(rec.Header, deviate)
+	return rec, size, err
+}
+
+// peekHeader returns the lines up to the first blank one, or up to an error, and sets r.lineEnds.
+func (r *Reader) peekHeader(deviate judge) (b []byte, err error) {
+	r.lineEnds = r.lineEnds[:0]
+	start, searched := 0, 0 // where the line starts, and how far it is known to have no LF
+	for {
+		i := bytes.IndexByte(b[searched:], '\n')
+		if i < 0 {
+			searched = len(b)
+			if searched == maxHeader {
+				return b, errLargeHeader
+			}
+			b, err = r.s.PeekAcross(searched + 1)
+			if err != nil {
+				return b, unexpected(err)
+			}
+			b = b[:min(len(b), maxHeader)]
+			continue
+		}
+		line := syntax.TrimCR(b[start : searched+i])
+		start = searched + i + 1
+		searched = start
+		r.lineEnds = append(r.lineEnds, start)
+		if len(r.lineEnds) == 1 && string(line) != Version10 && string(line) != Version11 {
+			err = checkVersion(string(line), deviate)
+		}
+		if err != nil || len(line) == 0 {
+			return b[:start], err
+		}
+	}
+}
+
+// inferLength takes the rest of a small member as the block, unless another record is in it.
+func (r *Reader) inferLength() (int64, error) {
+	const missing = "Content-Length is missing"
+	if !r.startsMember() {
+		return 0, syntaxf(missing)
+	}
+	b, err := r.s.Peek(maxHeader)
+	if err != nil {
+		return 0, err
+	}
+	if len(b) >= maxHeader || bytes.Contains(b, []byte(syntax.Trailer+syntax.Magic)) {
+		return 0, syntaxf(missing)
+	}
+	block := bytes.TrimSuffix(b, []byte(syntax.Trailer))
+	return int64(len(block)), r.deviate(deviationf(MissingLength, missing))
+}
+
+// readTrailer reads what closes a record, and completes its Position.
+func (r *Reader) readTrailer() error {
+	member, next, err := r.readLineEnds()
+	if err != nil {
+		return err
+	}
+	if string(r.tail) != syntax.Trailer {
+		if err := r.judgeTrailer(); err != nil {
+			return err
+		}
+	}
+	if !r.compressed() {
+		r.at.Length = r.s.Pos() - r.at.Offset
+		return nil
+	}
+	if len(next) > 0 {
+		next, err = r.restOfMember()
+		if err != nil {
+			return err
+		}
+		member = r.s.Member()
+	}
+	r.at.Members = int(member.Count-r.members) + 1
+	r.at.Shared = r.at.Skip > 0 || len(next) > 0
+	if !r.at.Shared {
+		r.at.Length = member.End - r.at.Offset
+	}
+	return nil
+}
+
+// readLineEnds reads the CRs and LFs after a block into r.tail. It returns the
+// member in which they end, and the start of what follows them in it.
+func (r *Reader) readLineEnds() (member stream.Member, next []byte, err error) {
+	if b := r.s.Buffered(); bytes.HasPrefix(b, []byte(syntax.Trailer)) {
+		r.tail = append(r.tail, syntax.Trailer...)
+		r.s.Advance(len(syntax.Trailer))
+	}
+	for len(r.tail) < maxHeader {
+		whole := string(r.tail) == syntax.Trailer
+		if whole && !r.looksPastTrailer() {
+			break
+		}
+		next, err = r.s.Peek(1)
+		if err != nil && (!whole || r.compressed()) {
+			return member, nil, err
+		}
+		member = r.s.Member()
+		if len(next) == 0 && !bytes.HasPrefix(r.tail, []byte(syntax.Trailer)) {
+			// The rest may be in the next member. Its errors are for the next record.
+			if b, _ := r.s.Fill(); len(b) > 0 && isLineEnd(b[0]) {
+				continue
+			}
+		}
+		if len(next) == 0 || !isLineEnd(next[0]) || whole && !r.opts.Lenient {
+			break
+		}
+		r.tail = append(r.tail, next[0])
+		r.s.Advance(1)
+	}
+	return member, next, nil
+}
+
+// looksPastTrailer reports whether to look at the byte after a whole trailer.
+func (r *Reader) looksPastTrailer() bool {
+	if r.compressed() {
+		return true // for the member's checksum
+	}
+	wouldWait := !r.s.Seekable() && len(r.s.Buffered()) == 0
+	return r.opts.Lenient && !wouldWait // for spare line ends
+}
+
+// judgeTrailer decides on line ends that are not CRLF CRLF. They are harmless
+// if the next record or the end of the member comes right after them.
+func (r *Reader) judgeTrailer() error {
+	odd := wrongTrailer(r.tail)
+	odd.deviation = OddTrailer
+	if bytes.HasPrefix(r.tail, []byte(syntax.Trailer)) {
+		return r.deviate(odd)
+	}
+	var next []byte
+	_, err := r.s.Fill()
+	switch {
+	case err == nil:
+		next, _ = r.s.Peek(len(syntax.Magic))
+	case err != io.EOF && !stream.IsDamage(err):
+		return err
+	case r.trailerIsCut():
+		return io.ErrUnexpectedEOF
+	}
+	bounded := len(next) == 0 || syntax.MayStartRecord(next) || next[0] == 0 && len(r.tail) > 0
+	// Stray line ends before a whole trailer are the end of a block whose length is short.
+	if bounded && !bytes.HasSuffix(r.tail, []byte(syntax.Trailer)) {
+		return r.deviate(odd)
+	}
+	found := slices.Concat(r.tail, next[:min(len(next), len(syntax.Trailer))])
+	shown := max(len(syntax.Trailer), len(r.tail)+1)
+	return wrongTrailer(found[:min(len(found), shown)])
+}
+
+// trailerIsCut decides on the last line ends of a file. A short trailer is a
+// cut one, unless a checksum or the record before vouches for it.
+func (r *Reader) trailerIsCut() bool {
+	isShort := strings.HasPrefix(syntax.Trailer, string(r.tail))
+	asBefore := r.history.soundRecords > 0 && bytes.Equal(r.history.tail, r.tail)
+	return isShort && !r.startsMember() && !asBefore
+}
+
+// restOfMember looks at what follows a record inside its member. Anything but
+// another record casts doubt on this one, whose checksum is still to come.
+func (r *Reader) restOfMember() ([]byte, error) {
+	next, err := r.s.Peek(len(syntax.Magic))
+	if syntax.MayStartRecord(next) || r.at.Skip > 0 {
+		return next, nil
+	}
+	padding := int64(0)
+	for r.opts.Lenient && len(next) > 0 && isPadding(next[0]) {
+		padding += r.skipRun(next)
+		next, err = r.s.Peek(len(syntax.Magic))
+	}
+	if len(next) > 0 && !syntax.MayStartRecord(next) {
+		next, err = r.s.Peek(maxHeader) // far enough, as a rule, to meet a bad checksum
+		if err == nil && !isPadding(next[0]) {
+			return next, syntaxf("the member goes on after the record, with %s", syntax.QuoteStart(next))
+		}
+	}
+	if err != nil || padding == 0 {
+		return next, err
+	}
+	return next, r.deviate(deviationf(Padding, "%d bytes of NULs follow the record in its member", padding))
 }

@@ -2,14 +2,19 @@ package warc_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"crypto/sha1"
 	_ "embed"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -446,4 +451,283 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestMembersFallAnywhere(t *testing.T) {
+	want := strict(handbuilt).records
+	for i := range len(handbuilt) {
+		archive := Gzip("", handbuilt[:i], "", handbuilt[i:], "")
+		Equal(t, "strict", strict(archive).records, want)
+		got := lenient(archive)
+		Equal(t, "lenient", []any{got.records, got.deviations, got.err}, []any{want, []warc.Deviation(nil), nil})
+	}
+	Equal(t, "a member for each byte", strict(Gzip(strings.Split(handbuilt, "")...)).records, want)
+}
+
+func TestPositionsInGzip(t *testing.T) {
+	a, empty := Record("resource", "a"), int64(len(Gzip("")))
+	one, two, halves := int64(len(Gzip(a))), int64(len(Gzip(a+a))), int64(len(Gzip(a[:9], a[9:])))
+	Equal(t, "positions", strict(Gzip("", a, "", a+a, a[:9], a[9:], "")).at, []warc.Position{
+		{Ordinal: 0, Size: 1, Members: 1, Offset: empty, Length: one},
+		{Ordinal: 1, Size: 1, Members: 1, Offset: 2*empty + one, Shared: true},
+		{Ordinal: 2, Size: 1, Members: 1, Offset: 2*empty + one, Shared: true, Skip: int64(len(a))},
+		{Ordinal: 3, Size: 1, Members: 2, Offset: 2*empty + one + two, Length: halves},
+	})
+}
+
+func TestOptionalGzipHeaders(t *testing.T) {
+	var buf bytes.Buffer
+	w := gzip.NewWriter(&buf)
+	w.Extra, w.Name, w.Comment = []byte("sl\xff\xffmalformed"), "name", "comment"
+	Must(io.WriteString(w, warcio))
+	Equal(t, "Close", w.Close(), nil)
+	end := bytes.Index(buf.Bytes(), []byte("comment\x00")) + 8
+	head := bytes.Clone(buf.Bytes()[:end])
+	head[3] |= 2 // FHCRC
+	for sum, ok := range map[uint16]bool{uint16(crc32.ChecksumIEEE(head)): true, 0: false} {
+		archive := string(binary.LittleEndian.AppendUint16(head, sum)) + buf.String()[end:]
+		got := read(warc.Options{}, iotest.OneByteReader(pipe(archive)))
+		Equal(t, "read", []bool{len(got.records) == 4, errors.Is(got.err, warc.ErrCorrupt)}, []bool{ok, !ok})
+	}
+}
+
+func flip(s string, i int) string { return s[:i] + string([]byte{s[i] ^ 0x10}) + s[i+1:] }
+
+func TestChecksumsComeFirst(t *testing.T) {
+	a := Record("resource", "a")
+	for _, fromEnd := range []int{8, 4} { // CRC, size
+		archive := flip(Gzip(a), len(Gzip(a))-fromEnd)
+		got := strict(archive)
+		Equal(t, "Next", []any{len(got.records), errors.Is(got.err, warc.ErrCorrupt), errors.Is(got.err, warc.ErrSyntax)}, []any{0, true, true})
+		r := Must(warc.NewReader(pipe(archive)))
+		Must(r.NextHeader())
+		_, err := io.ReadAll(r)
+		Equal(t, "Read", errors.Is(err, warc.ErrCorrupt), true)
+	}
+	archive := Gzip(a, a+a+a)
+	if err := strict(flip(archive, len(archive)-8)).err; !strings.Contains(err.Error(), "records 1 to 3") {
+		t.Errorf("the records of a shared member are not named: %v", err)
+	}
+}
+
+// awkward is an archive that tempts workers to guess wrong.
+func awkward(rng *rand.Rand) string {
+	nested := Gzip(Crawl(rng, 60, 9000)...)
+	return Gzip(Crawl(rng, 150, 30_000)...) + GzipLevel(0, Resource("http://a/nested.warc.gz", nested)) +
+		Gzip(Resource("http://a/big", Text(rng, 3<<20)), "", Resource("http://a/zeros", strings.Repeat("\x00", 5<<20))) +
+		GzipLevel(0, Resource("http://a/magic", strings.Repeat("\x1f\x8b\x08\x00", 50_000))) +
+		Gzip(strings.Join(Crawl(rng, 20, 2000), "")) + Gzip(Crawl(rng, 300, 500)...)
+}
+
+func TestAnyNumberOfWorkers(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	archive := awkward(rng)
+	Equal(t, "records", strict(archive).records, strict(string(Must(io.ReadAll(Must(gzip.NewReader(pipe(archive))))))).records)
+	for _, archive := range []string{archive, archive[:len(archive)/2], flip(archive, 200_000), flip(archive, len(archive)-5000)} {
+		for _, o := range []warc.Options{{}, recovering} {
+			o.Workers = 1
+			want := read(o, strings.NewReader(archive))
+			for _, o.Workers = range []int{2, 7} {
+				Equal(t, "file", read(o, strings.NewReader(archive)), want)
+				Equal(t, "pipe", read(o, pipe(archive)), want)
+			}
+		}
+	}
+}
+
+func TestDroppedReaderLeavesNoGoroutine(t *testing.T) {
+	before := runtime.NumGoroutine()
+	r := Must(warc.Options{Workers: 8}.NewReader(strings.NewReader(Gzip(Crawl(rand.New(rand.NewPCG(1, 3)), 400, 20_000)...))))
+	for range 100 {
+		Must(r.Next())
+	}
+	for deadline := time.Now().Add(20 * time.Second); runtime.NumGoroutine() > before; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d goroutines, from %d", runtime.NumGoroutine(), before)
+		}
+	}
+}
+
+// A meter counts the bytes read through it.
+type meter struct {
+	*strings.Reader
+	n atomic.Int64
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	m.n.Add(int64(n))
+	return n, err
+}
+
+func (m *meter) ReadAt(p []byte, offset int64) (int, error) {
+	m.n.Add(int64(len(p)))
+	return m.Reader.ReadAt(p, offset)
+}
+
+func TestOneRecordReadsLittle(t *testing.T) {
+	records := Crawl(rand.New(rand.NewPCG(1, 4)), 300, 20_000)
+	m := &meter{Reader: strings.NewReader(Gzip(records...))}
+	offset := Must(m.Seek(int64(len(Gzip(records[:9]...))), io.SeekStart))
+	r := Must(warc.Options{Workers: 8}.NewReader(m))
+	Equal(t, "record", Must(r.Next()), strict(records[9]).records[0])
+	Equal(t, "offset", r.Position().Offset, offset)
+	if m.n.Load() > 16<<10 {
+		t.Errorf("read %d bytes", m.n.Load())
+	}
+}
+
+// A slowPipe gives a part for each Read, and counts them.
+type slowPipe struct {
+	parts []string
+	reads int
+}
+
+func (p *slowPipe) Read(b []byte) (int, error) {
+	p.reads++
+	return copy(b, p.parts[p.reads-1]), nil
+}
+
+func TestSlowPipeIsNotWaitedFor(t *testing.T) {
+	records := Crawl(rand.New(rand.NewPCG(1, 5)), 30, 900)
+	members := slices.Clone(records)
+	for i := range members {
+		members[i] = Gzip(records[i])
+	}
+	for _, parts := range [][]string{records, members} {
+		src := &slowPipe{parts: parts}
+		r := Must(warc.Options{Lenient: true, Workers: 4}.NewReader(src))
+		for i := range parts {
+			Must(r.Next())
+			Equal(t, "reads", src.reads, i+1)
+		}
+	}
+}
+
+func TestBombStreamsInBoundedMemory(t *testing.T) {
+	member := Gzip(Record("resource", strings.Repeat("\x00", 8<<20)))
+	r := Must(warc.Options{Workers: 2}.NewReader(strings.NewReader(strings.Repeat(member, 30))))
+	records := 0
+	n := allocated(func() {
+		for _, err := r.NextHeader(); err == nil; _, err = r.NextHeader() {
+			records++
+		}
+	})
+	if records != 30 || n > 40<<20 {
+		t.Errorf("%d records took %d bytes", records, n)
+	}
+}
+
+var recovering = warc.Options{Lenient: true, OnDamage: func(*warc.Error) {}}
+
+func TestRecovery(t *testing.T) {
+	a, b, c := Record("resource", "a"), Record("resource", "b"), Record("resource", "c")
+	length := func(n int, block string) string { return Record("resource", block, fmt.Sprint("Content-Length: ", n)) }
+	decoy := "xxxx" + length(3, "no trailer here")
+	for name, parts := range map[string][3]string{
+		"short length":          {a, length(2, "a long block"), b + c},
+		"long length":           {a, length(150, "block"), b + c},
+		"length past the end":   {a, length(1<<30-1, "block"), b + c},
+		"header that misframes": {a, length(2, decoy), b + c},
+		"garbage":               {a, "garbage WARC/ garbage", b + c},
+		"cut header":            {a, c[:20], b + c},
+		"cut block":             {a, Record("resource", "a block that is cut")[:130], b + c},
+		"zeroed block":          {a, length(9, "")[:len(length(9, ""))-4] + strings.Repeat("\x00", 99), b + c},
+		"byte order mark":       {"", "\xef\xbb\xbf", a + b + c},
+		"gzip short length":     {Gzip(a), Gzip(length(2, "xxxx"+a)), Gzip(b, c)},
+		"gzip long length":      {Gzip(a), Gzip(length(400, a)), Gzip(b, c)},
+		"gzip last record":      {Gzip(a, b, c), Gzip(length(2, "xxxx"+a)), ""},
+		"gzip short at a CRLF":  {Gzip(a), Gzip(length(1, "x\r\n\r\nmore")), Gzip(b, c)},
+		"cut member":            {Gzip(a), Gzip(c)[:40], Gzip(b, c)},
+		"cut last member":       {Gzip(a, b, c), Gzip(c)[:40], ""},
+		"bytes after gzip":      {Gzip(a, b, c), "<html>", ""},
+		"bad CRC over a nest":   {Gzip(a), flip(GzipLevel(0, Record("resource", Gzip(c))), 30), Gzip(b, c)},
+		"bad first magic":       {"", flip(Gzip(c), 0), Gzip(a, b, c)},
+	} {
+		archive := strings.Join(parts[:], "")
+		for _, src := range []io.Reader{strings.NewReader(archive), pipe(archive)} {
+			got := read(recovering, src)
+			Equal(t, name, []any{got.blocks(), len(got.damage), got.err}, []any{[]string{"a", "b", "c"}, 1, nil})
+			Equal(t, name+": lost range", archive[got.damage[0].Offset:got.damage[0].Resume], parts[1])
+		}
+		Equal(t, name+" stops a plain Reader", lenient(archive).err != nil, true)
+		fsys := Must(recovering.Open(strings.NewReader(archive), int64(len(archive))))
+		Equal(t, name+": FS", string(Must(fsys.ReadFile(fsys.Names()[2]))), "c")
+	}
+	for _, bad := range []string{length(2, "a long block"), length(150, "block")} {
+		for _, archive := range []string{a + bad + b + c, bad + a + b + c} {
+			Equal(t, "one member", read(recovering, pipe(Gzip(archive))).blocks(), []string{"a", "b", "c"})
+		}
+	}
+	stored := flip(GzipLevel(0, c), 0) + Gzip(a, b)
+	fsys := Must(recovering.Open(strings.NewReader(stored), -1))
+	Equal(t, "bad magic before a stored block", []any{len(fsys.Names()), string(Must(fsys.ReadFile(fsys.Names()[0])))}, []any{2, "a"})
+	strictly := warc.Options{OnDamage: recovering.OnDamage}
+	Equal(t, "strict", read(strictly, pipe(a+"\x00"+b+strings.Replace(a, "1.1", "0.17", 1)+c)).blocks(), []string{"a", "b", "c"})
+}
+
+func TestLongStretchOfGarbage(t *testing.T) {
+	a := Record("resource", "a")
+	for _, garbage := range []string{"X: y\r\n", "WARC/1.0\r\n", "\x1f\x8b\x08\x08"} {
+		archive := a + "WARC/1.1\r\n" + strings.Repeat(garbage, 500_000) + "\r\n\r\n" + a
+		Equal(t, garbage, read(recovering, strings.NewReader(archive)).blocks(), []string{"a", "a"})
+	}
+}
+
+func TestManyWrongLengthsStayLinear(t *testing.T) {
+	var parts []string
+	for range 2000 {
+		parts = append(parts, Record("resource", strings.Repeat("good", 999)), Record("resource", "bad", "Content-Length: 4000001"))
+	}
+	for _, archive := range []string{strings.Join(parts, ""), Gzip(parts...)} {
+		m := &meter{Reader: strings.NewReader(archive)}
+		got := read(recovering, m)
+		if len(got.records) != 2000 || m.n.Load() > 20*int64(len(archive)) {
+			t.Errorf("%d records, from reading %d bytes of %d", len(got.records), m.n.Load(), len(archive))
+		}
+	}
+}
+
+// Whatever happens to a member, the others are read and nothing altered is.
+func TestRandomDamageToGzip(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	records := append(Crawl(rng, 11, 3000), Resource("http://a/noise", Noise(rng, 700)))
+	rng.Shuffle(len(records), func(i, j int) { records[i], records[j] = records[j], records[i] })
+	archive := Gzip(records...)
+	clean := strict(archive)
+	for range 6000 {
+		from := rng.IntN(len(archive))
+		to, insert := min(from+1+rng.IntN(1<<rng.IntN(11)), len(archive)), ""
+		switch rng.IntN(4) {
+		case 0: // flip
+			to, insert = from+1, string([]byte{archive[from] ^ 1<<rng.IntN(8)})
+		case 1: // insert
+			to, insert = from, Noise(rng, to-from)
+		case 2: // cut
+			to = len(archive)
+		}
+		got := read(recovering, strings.NewReader(archive[:from]+insert+archive[to:]))
+		what := fmt.Sprintf("bytes %d to %d replaced by %x", from, to, insert)
+		Equal(t, what, got.err, nil)
+		for i, want := range clean.records {
+			j := slices.IndexFunc(got.records, func(rec *warc.Record) bool { return rec.RecordID() == want.RecordID() })
+			if at := clean.at[i]; j < 0 && (int64(to) <= at.Offset || int64(from) >= at.Offset+at.Length) {
+				t.Fatalf("%s: untouched record %d is lost: %v", what, i, got.damage)
+			} else if j >= 0 {
+				Equal(t, what, got.records[j], want)
+				got.records = slices.Delete(got.records, j, j+1)
+			}
+		}
+		Equal(t, what+": invented records", len(got.records), 0)
+	}
+}
+
+func TestDamageWhileStreaming(t *testing.T) {
+	good := Gzip(Record("resource", "good"))
+	r := Must(recovering.NewReader(pipe(flip(good, len(good)-8) + good)))
+	Must(r.NextHeader())
+	_, err := io.ReadAll(r)
+	e, _ := errors.AsType[*warc.Error](err)
+	Equal(t, "error", []any{e.Recovered, e.Resume}, []any{true, int64(len(good))})
+	Equal(t, "next", []any{string(Must(r.Next()).Block), r.Position().Ordinal}, []any{"good", 1})
 }

@@ -4,12 +4,20 @@
 // inflating on all cores. An [FS] shows the same archive as a read-only
 // directory with one file per record. A [Writer] writes records, and refuses
 // any that a Reader would. [Options] holds the settings for reading.
+//
+// A Reader is strict unless told otherwise. Options.Lenient reads the common
+// ways of breaking the standard, and Options.OnDamage goes on after damage.
+//
+// Package httpmsg reads the HTTP message in a block. Package source reads many
+// archives by name, local or remote, and works on their records on all cores.
 package warc
 
 import (
+	"math"
 	"time"
 
 	"github.com/go-filesystems/warc/internal/stream"
+	"github.com/go-filesystems/warc/internal/syntax"
 )
 
 // The versions of the standard.
@@ -30,6 +38,11 @@ const (
 	TypeContinuation = "continuation"
 )
 
+// knownTypes has the commonest first.
+var knownTypes = []string{
+	TypeResponse, TypeRequest, TypeMetadata, TypeResource, TypeRevisit, TypeWarcinfo, TypeConversion, TypeContinuation,
+}
+
 // A Record is a header and the block that it describes.
 type Record struct {
 	Version string // "WARC/1.1"; empty means 1.1 when writing
@@ -40,7 +53,7 @@ type Record struct {
 // Type returns WARC-Type. The standard's types come in lower case, however they were written.
 func (r *Record) Type() string {
 	typ := r.Header.Get(HeaderType)
-	for _, known := range [...]string{TypeResponse, TypeRequest, TypeMetadata, TypeResource, TypeRevisit, TypeWarcinfo, TypeConversion, TypeContinuation} {
+	for _, known := range knownTypes {
 		if len(typ) == len(known) && equalFold(typ, known) {
 			return known
 		}
@@ -53,10 +66,7 @@ func (r *Record) RecordID() string { return r.Header.Get(HeaderRecordID) }
 
 // TargetURI returns WARC-Target-URI, without the angle brackets that some writers add.
 func (r *Record) TargetURI() string {
-	uri := r.Header.Get(HeaderTargetURI)
-	if bracketed(uri) {
-		return uri[1 : len(uri)-1]
-	}
+	uri, _ := syntax.CutBrackets(r.Header.Get(HeaderTargetURI))
 	return uri
 }
 
@@ -67,15 +77,13 @@ func (r *Record) ContentType() string { return r.Header.Get(HeaderContentType) }
 // Reader, where they name one instant.
 func (r *Record) Date() (time.Time, error) {
 	date := r.Header.Get(HeaderDate)
-	if t, ok := parseDate(date); ok {
+	if t, ok := syntax.ParseDate(date); ok {
 		return t, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00", "20060102150405", "200601021504"} {
-		if t, err := time.Parse(layout, date); err == nil {
-			return t.UTC(), nil
-		}
+	if t, ok := syntax.ParseOddDate(date); ok {
+		return t, nil
 	}
-	return time.Time{}, syntaxf("WARC-Date %s is not a timestamp", quote(date))
+	return time.Time{}, syntaxf("WARC-Date %s is not a timestamp", syntax.Quote(date))
 }
 
 // Options holds the settings for reading. The zero value is the default.
@@ -106,9 +114,8 @@ type Codecs map[string]func(dictionary []byte) (Decompressor, error)
 type Decompressor = stream.Decompressor
 
 func (o Options) maxBlock() int64 {
-	const maxInt = int64(^uint(0) >> 1)
 	if o.MaxBlock <= 0 {
 		return 1 << 30
 	}
-	return min(o.MaxBlock, maxInt)
+	return min(o.MaxBlock, math.MaxInt)
 }

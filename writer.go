@@ -10,6 +10,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/go-filesystems/warc/internal/syntax"
 )
 
 // smallBlock is the size of block up to which a record is put together in
@@ -49,10 +51,11 @@ func NewCompressedWriter(w io.Writer, c Compressor) *Writer {
 
 // WriteRecord validates and writes rec. It adds Content-Length if that is absent.
 func (w *Writer) WriteRecord(rec *Record) error {
-	if err := w.format(rec, int64(len(rec.Block))); err != nil {
+	size := int64(len(rec.Block))
+	if err := w.format(rec, size); err != nil {
 		return err
 	}
-	return w.write(w.head, bytes.NewReader(rec.Block), int64(len(rec.Block)), nil)
+	return w.write(parts{head: w.head, block: bytes.NewReader(rec.Block), size: size})
 }
 
 // WriteFrom is like WriteRecord, but streams the block from r, which must hold exactly size bytes.
@@ -63,7 +66,7 @@ func (w *Writer) WriteFrom(rec *Record, r io.Reader, size int64) error {
 	if err := w.format(rec, size); err != nil {
 		return err
 	}
-	return w.write(w.head, &exactReader{r, size, size}, size, nil)
+	return w.write(parts{head: w.head, block: &exactReader{r: r, size: size, left: size}, size: size})
 }
 
 // Copy writes r's current record as it is stored, folds and flaws included.
@@ -78,7 +81,7 @@ func (w *Writer) Copy(r *Reader) error {
 	case len(r.head) == 0 || r.left != r.at.Size:
 		return errors.New("warc: Copy needs a current record whose block has not been read")
 	}
-	return w.write(r.head, block, r.at.Size, &r.tail)
+	return w.write(parts{head: r.head, block: block, size: r.at.Size, tail: &r.tail})
 }
 
 // format validates rec and puts its header in w.head.
@@ -87,17 +90,31 @@ func (w *Writer) format(rec *Record, size int64) error {
 	if err := validate(version, rec.Header, size); err != nil {
 		return fmt.Errorf("warc: record refused: %w", err)
 	}
-	b := append(append(w.head[:0], version...), crlf...)
+	b := append(w.head[:0], version...)
+	b = append(b, syntax.CRLF...)
 	for _, f := range rec.Header {
-		b = append(append(append(append(b, f.Name...), ": "...), f.Value...), crlf...)
+		b = appendField(b, f.Name, f.Value)
 	}
 	if !rec.Header.Has(HeaderContentLength) {
-		b = append(strconv.AppendInt(append(b, HeaderContentLength+": "...), size, 10), crlf...)
+		b = appendField(b, HeaderContentLength, strconv.FormatInt(size, 10))
 	}
-	if w.head = append(b, crlf...); len(w.head) > maxHeader {
+	w.head = append(b, syntax.CRLF...)
+	if len(w.head) > maxHeader {
 		return fmt.Errorf("warc: record refused: %w", errLargeHeader)
 	}
 	return nil
+}
+
+func appendField(b []byte, name, value string) []byte {
+	b = append(b, name...)
+	b = append(b, ": "...)
+	b = append(b, value...)
+	return append(b, syntax.CRLF...)
+}
+
+// breaksLine reports whether a value holds CR, LF or NUL. Three searches are faster than ContainsAny.
+func breaksLine(value string) bool {
+	return strings.Contains(value, "\r") || strings.Contains(value, "\n") || strings.Contains(value, "\x00")
 }
 
 func validate(version string, h Header, size int64) error {
@@ -106,65 +123,89 @@ func validate(version string, h Header, size int64) error {
 	}
 	for _, f := range h {
 		switch {
-		case f.Name == "" || tokenLength(f.Name) != len(f.Name):
-			return syntaxf("field name %s is not a token", quote(f.Name))
-		case strings.Contains(f.Value, "\r") || strings.Contains(f.Value, "\n") || strings.Contains(f.Value, "\x00"): // faster than ContainsAny
-			return syntaxf("%s holds CR, LF or NUL: %s", f.Name, quote(f.Value))
-		case trimSpace(f.Value) != f.Value:
-			return syntaxf("%s starts or ends with white space: %s", f.Name, quote(f.Value))
+		case !syntax.IsToken(f.Name):
+			return syntaxf("field name %s is not a token", syntax.Quote(f.Name))
+		case breaksLine(f.Value):
+			return syntaxf("%s holds CR, LF or NUL: %s", f.Name, syntax.Quote(f.Value))
+		case syntax.TrimSpace(f.Value) != f.Value:
+			return syntaxf("%s starts or ends with white space: %s", f.Name, syntax.Quote(f.Value))
 		}
 	}
 	declared, err := checkFields(h, refuse)
-	if err == nil && declared >= 0 && declared != size {
+	if err != nil {
+		return err
+	}
+	if declared >= 0 && declared != size {
 		return syntaxf("Content-Length is %d, but the block has %d bytes", declared, size)
 	}
-	return err
+	return nil
 }
 
-// write writes one record. A stored trailer is known only after its block, hence the pointer.
-func (w *Writer) write(head []byte, block io.Reader, size int64, storedTrailer *[]byte) (err error) {
-	switch {
-	case w.err != nil:
+// parts holds what one record is written from.
+type parts struct {
+	head  []byte
+	block io.Reader
+	size  int64   // of block
+	tail  *[]byte // nil for CRLF CRLF; a stored trailer is known only after its block, hence the pointer
+}
+
+// write writes one record, and keeps the error that leaves it half written.
+func (w *Writer) write(p parts) error {
+	if w.err != nil {
 		return w.err
-	case size <= smallBlock:
-		w.small.Reset()
-		if err := w.encode(&w.small, head, block, storedTrailer); err != nil {
-			return err
-		}
-		_, err = w.small.WriteTo(w.out)
-	default:
+	}
+	if p.size > smallBlock {
 		out := bufio.NewWriterSize(w.out, 32<<10)
-		if err = w.encode(out, head, block, storedTrailer); err == nil {
-			err = out.Flush()
+		if err := w.encode(out, p); err != nil {
+			return w.fail(err)
 		}
+		return w.fail(out.Flush())
 	}
-	if err != nil {
-		// Nobody should take a broken output for a recovered input.
-		if e, ok := errors.AsType[*Error](err); ok && e.Recovered {
-			err = errors.New(e.Error())
-		}
-		w.err = fmt.Errorf("warc: record left unfinished: %w", err)
+	w.small.Reset()
+	if err := w.encode(&w.small, p); err != nil {
+		return err
 	}
+	_, err := w.small.WriteTo(w.out)
+	return w.fail(err)
+}
+
+// fail makes err, unless it is nil, the result of every later call.
+func (w *Writer) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	// Nobody should take a broken output for a recovered input.
+	if e, ok := errors.AsType[*Error](err); ok && e.Recovered {
+		err = errors.New(e.Error())
+	}
+	w.err = fmt.Errorf("warc: record left unfinished: %w", err)
 	return w.err
 }
 
-func (w *Writer) encode(out io.Writer, head []byte, block io.Reader, storedTrailer *[]byte) error {
-	if w.compressor != nil {
-		w.compressor.Reset(out)
-		out = w.compressor
+// encode writes a record to out, as a member of its own if there is a compressor.
+func (w *Writer) encode(out io.Writer, p parts) error {
+	if w.compressor == nil {
+		return w.writeParts(out, p)
 	}
-	_, err := out.Write(head)
-	if err == nil {
-		_, err = io.CopyBuffer(out, block, w.scratch)
+	w.compressor.Reset(out)
+	if err := w.writeParts(w.compressor, p); err != nil {
+		return err
 	}
-	if err == nil && storedTrailer != nil {
-		_, err = out.Write(*storedTrailer)
-	} else if err == nil {
-		_, err = io.WriteString(out, trailer)
+	return w.compressor.Close()
+}
+
+func (w *Writer) writeParts(out io.Writer, p parts) error {
+	if _, err := out.Write(p.head); err != nil {
+		return err
 	}
-	if err == nil && w.compressor != nil {
-		err = w.compressor.Close()
+	if _, err := io.CopyBuffer(out, p.block, w.scratch); err != nil {
+		return err
 	}
+	if p.tail != nil {
+		_, err := out.Write(*p.tail)
+		return err
+	}
+	_, err := io.WriteString(out, syntax.Trailer)
 	return err
 }
 
@@ -187,11 +228,13 @@ type exactReader struct {
 
 func (e *exactReader) Read(p []byte) (int, error) {
 	n, err := e.r.Read(p)
-	if e.left -= int64(n); e.left < 0 {
+	e.left -= int64(n)
+	if e.left < 0 {
 		return 0, fmt.Errorf("warc: block has more than the %d bytes declared", e.size)
 	}
 	if err == io.EOF && e.left > 0 {
-		err = fmt.Errorf("warc: block has %d of the %d bytes declared: %w", e.size-e.left, e.size, io.ErrUnexpectedEOF)
+		err = fmt.Errorf("warc: block has %d of the %d bytes declared: %w",
+			e.size-e.left, e.size, io.ErrUnexpectedEOF)
 	}
 	return n, err
 }
