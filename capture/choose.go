@@ -123,7 +123,7 @@ func (c *Collection) isBetter(a, b candidate) bool {
 	return c.comparePlaces(a.Place, b.Place) > 0
 }
 
-// examine opens a candidate, and gives it its true rank. It leaves the record nil if that is no capture of the URL.
+// examine opens a candidate, and gives it its true rank. It leaves the record nil if that is of another URL.
 func (c *Collection) examine(ctx context.Context, q Query, x *candidate, hasRivals bool) error {
 	e := x.Entry
 	if e.Index == "" {
@@ -133,7 +133,7 @@ func (c *Collection) examine(ctx context.Context, q Query, x *candidate, hasRiva
 	if err != nil {
 		return err
 	}
-	if !rec.HasPayload() || x.URI != "" && !maySpell(x.URI, rec.TargetURI()) {
+	if x.URI != "" && !maySpell(x.URI, rec.TargetURI()) {
 		rec.Close()
 		return nil
 	}
@@ -146,6 +146,9 @@ func (c *Collection) examine(ctx context.Context, q Query, x *candidate, hasRiva
 
 // isSide reports whether rec is a capture beside the document of its URL. The method and the key may be unknown.
 func (c *Collection) isSide(ctx context.Context, rec *source.Record, method string, key func(string) string) (bool, error) {
+	if !rec.HasPayload() {
+		return true, nil
+	}
 	m, err := rec.HTTP()
 	if err != nil || m.Status == "" {
 		return false, nil //nolint:nilerr // it comes again when the document is read

@@ -39,27 +39,44 @@ type Index interface {
 	Archives(ctx context.Context) ([]*source.File, error)
 }
 
-// Check fails with [ErrStale] unless rec is the record that e describes.
-func (e Entry) Check(rec *source.Record) error {
-	problem := e.disagreement(rec)
-	if problem == "" {
-		return nil
-	}
-	stale := rec.Problem(fmt.Errorf("%w, which has %s", ErrStale, problem))
-	stale.Index = e.Index
-	return stale
+// An Outline is enough of an Entry to know its record by, in 24 bytes. The zero value fits any record.
+type Outline struct {
+	second      int64
+	uri, digest uint32 // hashes
+	algorithm   uint8
+	hasDate     bool
 }
 
-// disagreement returns what e says that is not true of rec, or "".
-func (e Entry) disagreement(rec *source.Record) string {
-	if e.URI != "" && !maySpell(e.URI, rec.TargetURI()) {
-		return fmt.Sprintf("the URL %.200q", e.URI)
+// Outline returns that of e.
+func (e Entry) Outline() Outline {
+	d := parseDigest(e.Digest)
+	o := Outline{second: e.Date.Unix(), hasDate: !e.Date.IsZero(), uri: hashOf(loosely(e.URI))}
+	if d.known {
+		o.digest, o.algorithm = hashOf(d.sum), algorithmOf(d)
 	}
-	if date, err := rec.Date(); err == nil && !e.Date.IsZero() && date.Unix() != e.Date.Unix() {
-		return "the date " + e.Date.UTC().Format(time.RFC3339)
+	return o
+}
+
+// Check returns an error that matches [ErrStale], unless rec is the record of the outline.
+func (o Outline) Check(rec *source.Record) *source.Error {
+	if field := o.difference(rec); field != "" {
+		return rec.Problem(fmt.Errorf("%w: its %s differs", ErrStale, field))
 	}
-	if parseDigest(e.Digest).contradicts(digestOf(rec.Record)) {
-		return fmt.Sprintf("the digest %.200q", e.Digest)
+	return nil
+}
+
+func (o Outline) difference(rec *source.Record) string {
+	if o.uri != 0 && o.uri != hashOf(loosely(rec.TargetURI())) {
+		return "URL"
+	}
+	if date := dateOf(rec); o.hasDate && !date.IsZero() && date.Unix() != o.second {
+		return "date"
+	}
+	if o.digest == 0 {
+		return ""
+	}
+	if d := digestOf(rec.Record); algorithmOf(d) == o.algorithm && hashOf(d.sum) != o.digest {
+		return "digest"
 	}
 	return ""
 }
@@ -70,6 +87,9 @@ func maySpell(text, target string) bool { return text == target || loosely(text)
 
 func loosely(target string) string {
 	target = uri.Unescape(strings.TrimSpace(target))
+	if utf8.ValidString(target) {
+		return target
+	}
 	var b strings.Builder
 	for len(target) > 0 {
 		r, size := utf8.DecodeRuneInString(target)
@@ -91,9 +111,10 @@ func (c *Collection) openEntry(ctx context.Context, e Entry) (*source.Record, er
 	if err != nil {
 		return nil, err
 	}
-	if err := e.Check(rec); err != nil {
+	if stale := e.Outline().Check(rec); stale != nil {
 		rec.Close()
-		return nil, err
+		stale.Index = e.Index
+		return nil, stale
 	}
 	return rec, nil
 }

@@ -52,6 +52,12 @@ type engine struct {
 }
 
 func (p Pass) run(ctx context.Context, work func(*Record) (any, error), emit func(any) error) error {
+	if !p.All {
+		p.filters = p.Source.filters
+	}
+	if p.Filter != nil {
+		p.filters = append(slices.Clip(p.filters), *p.Filter)
+	}
 	e := &engine{Pass: &p, work: work, emit: emit, pool: ordered.NewPool(p.Source.Options.Workers)}
 	e.batchWeight = itemWeight
 	e.ctx, e.cancel = context.WithCancel(ctx)
@@ -128,10 +134,7 @@ func (e *engine) visit(it *item, results *buffer.Arena) {
 		return
 	}
 	it.record.results = results
-	it.selected = true
-	if !e.All {
-		it.selected, it.err = e.Source.Selects(it.record)
-	}
+	it.selected, it.err = selects(e.filters, it.record)
 	if it.selected && it.err == nil {
 		it.result, it.err = e.work(it.record)
 	}

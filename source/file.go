@@ -36,6 +36,8 @@ type File struct {
 	spooled   bool       // a pipe is to be recorded
 	recording *recording // of a pipe
 	drained   bool       // a pipe has been read without that
+	readWhole bool       // a pass has set out to read all of it
+	asPipe    bool       // it is on a server that knows no ranges
 }
 
 // An Opener opens the file of that name. It may be called from several goroutines at once.
@@ -137,8 +139,11 @@ func (f *File) open(ctx context.Context, seek bool) (*Handle, error) {
 			lasting = context.WithoutCancel(ctx) // a recording outlives the pass that starts it
 		}
 		h, err := f.openName(ctx, lasting)
-		if err != nil || h.pipe == nil {
+		if err != nil || h.pipe == nil && !f.asPipe {
 			return h, err
+		}
+		if h.pipe == nil {
+			h.pipe = &interruptible{r: h.Section(0, -1)}
 		}
 		f.recording = &recording{pipe: h.pipe.r, closer: h}
 	}
@@ -180,15 +185,25 @@ func openStore(open func() (io.ReadCloser, error)) (*Handle, error) {
 	return PipeHandle(r), nil
 }
 
+// download makes a file on a server count as a spooled pipe, and reports whether it did.
+// That is for one which a job reads whole anyway: a look-up must not fetch gigabytes unasked.
+func (f *File) download() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.asPipe = f.spooled && f.readWhole
+	return f.asPipe
+}
+
 var errDrained = errors.New("a pipe can be read only once, unless Source.Spool is called first")
 
-// claimPipe fails if h is of a pipe whose start has been read and not kept.
-func (f *File) claimPipe(h *Handle) error {
+// startReading fails if h is of a pipe whose start has been read and not kept.
+func (f *File) startReading(h *Handle, whole bool) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.readWhole = f.readWhole || whole
 	if h.pipe == nil || f.Open != nil || f.Opener != nil {
 		return nil // those start anew each time
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	if f.drained {
 		return errDrained
 	}

@@ -75,9 +75,11 @@ func (s *Source) Skips() bool {
 }
 
 // Selects reports whether every Filter takes rec.
-func (s *Source) Selects(rec *Record) (bool, error) {
-	for i := range s.filters {
-		f := &s.filters[i]
+func (s *Source) Selects(rec *Record) (bool, error) { return selects(s.filters, rec) }
+
+func selects(filters []Filter, rec *Record) (bool, error) {
+	for i := range filters {
+		f := &filters[i]
 		if f.Ranges != nil && !rec.Place().In(f.Ranges[rec.File]) {
 			return false, nil
 		}
@@ -99,11 +101,8 @@ func (s *Source) RangesOf(f *File) []Range { return (&Pass{Source: s}).rangesOf(
 
 // rangesOf returns the parts of a file that a pass must read, or nil for all of it.
 func (p *Pass) rangesOf(f *File) []Range {
-	if p.All {
-		return f.Ranges
-	}
 	ranges, whole := f.Ranges, false
-	for _, filter := range p.Source.filters {
+	for _, filter := range p.filters {
 		if filter.Ranges != nil && len(filter.Ranges[f]) == 0 {
 			return []Range{}
 		}
@@ -121,8 +120,8 @@ func (p *Pass) rangesOf(f *File) []Range {
 // recordLimit returns how many records of each file a pass must read.
 func (p *Pass) recordLimit() int {
 	limit := math.MaxInt
-	for _, filter := range p.Source.filters {
-		if filter.Records > 0 && !p.All {
+	for _, filter := range p.filters {
+		if filter.Records > 0 {
 			limit = min(limit, filter.Records)
 		}
 	}
@@ -130,8 +129,8 @@ func (p *Pass) recordLimit() int {
 }
 
 // indexOf names the index that led to a place, or returns "".
-func (s *Source) indexOf(at Place) string {
-	for _, filter := range s.filters {
+func (p *Pass) indexOf(at Place) string {
+	for _, filter := range p.filters {
 		if filter.Index != nil {
 			return filter.Index(at)
 		}

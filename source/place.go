@@ -10,6 +10,7 @@ import (
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/buffer"
 	"github.com/go-filesystems/warc/internal/stream"
+	"github.com/go-filesystems/warc/remote"
 )
 
 // A Place is where a record is. It is a record's only identity, and can be a map's key.
@@ -29,6 +30,10 @@ func (s *Source) Open(ctx context.Context, at Place, length int64) (*Record, err
 	r := s.newReading(ctx, at.File)
 	span := &Range{Offset: at.Offset, Length: max(length, 0)}
 	rec, err := r.openRecord(at, span)
+	if errors.Is(err, remote.ErrNoRanges) && at.File.download() {
+		r.close()
+		rec, err = r.openRecord(at, span)
+	}
 	if err != nil {
 		r.close()
 		return nil, r.problem(kindOf(err), err, span)

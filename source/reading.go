@@ -33,7 +33,7 @@ func (r *reading) open(whole bool) (err error) {
 		return err
 	}
 	h := r.handle
-	if err := r.file.claimPipe(h); err != nil {
+	if err := r.file.startReading(h, whole); err != nil {
 		return err
 	}
 	if !whole {
@@ -72,7 +72,7 @@ func (r *reading) problem(kind Kind, err error, span *Range) *Error {
 		unnumbered.Ordinal = -1
 		e.Err = &unnumbered
 		if kind == Damage {
-			e.Index = r.pass.Source.indexOf(Place{File: r.file, Offset: span.Offset})
+			e.Index = r.pass.indexOf(Place{File: r.file, Offset: span.Offset})
 		}
 	}
 	return e

@@ -70,6 +70,8 @@ type Pass struct {
 	Source *Source
 	// Files, if not nil, are read in place of the Source's.
 	Files []*File
+	// Filter, if set, narrows this pass further.
+	Filter *Filter
 	// All gives the records that are not selected too; see [Source.Selects].
 	All bool
 	// Headers says that work looks at little but headers, so that long blocks are not brought into memory.
@@ -89,6 +91,8 @@ type Pass struct {
 	OnProblem func(*Error) error
 	// OnFile, if set, is called for each file after its last record, even if it had none or failed.
 	OnFile func(*File, Summary) error
+
+	filters []Filter // all that apply, once the pass runs
 }
 
 // A Summary is what a Pass has learnt about a file as a whole.

@@ -59,16 +59,20 @@ func (a *app) selecting(cmd *cobra.Command, do job) *cobra.Command {
 	flags.Int64SliceVar(&in.offsets, "offset", nil, "seek to the record stored at byte `N`")
 	flags.Int64SliceVar(&in.lengths, "length", nil, "with --offset, select all records in `N` bytes")
 	flags.StringArrayVar(&in.URLs, "url", nil, "select the captures of `URL`, by SURT key")
+	flags.StringArrayVar(&in.URLsFrom, "urls-from", nil, "as --url, for each line of `LIST`")
 	flags.StringVar(&in.At, "at", "", "with --url, keep the capture closest to `TIME`")
+	flags.StringArrayVar(&in.Prefixes, "prefix", nil, "select what starts like `URL`; with a closing /, that folder")
 	flags.StringSliceVar(&in.Domains, "domain", nil, "select a `host` and its subdomains")
 	flags.StringArrayVar(&in.Matches, "match", nil, "select target URIs that match `REGEXP`")
 	flags.StringSliceVar(&in.Statuses, "status", nil, "select by HTTP `status`, such as 200 or 2xx")
 	flags.StringSliceVar(&in.MediaTypes, "mime", nil, "select by payload media `type`, such as 'image/*'")
+	flags.StringSliceVar(&in.Digests, "digest", nil, "select by payload `digest`, in any spelling")
 	flags.StringVar(&in.From, "from", "", "select from `DATE` on, such as 2019-06")
 	flags.StringVar(&in.To, "to", "", "select up to and including `DATE`")
 	flags.BoolVar(&in.Invert, "invert", false, "select the other records")
-	flags.StringArrayVar(&in.Indexes, "index", nil, "seek to what a CDXJ, CDX or .idx `FILE` gives")
-	flags.BoolVar(&in.Sorted, "index-sorted", false, "trust the index's order, so that a miss need not read all of it")
+	flags.StringArrayVar(&in.Indexes, "index", nil, "seek to what a CDXJ, CDX, ZipNum or .idx `FILE` gives")
+	flags.BoolVar(&in.Sorted, "index-sorted", false, "trust the index's order, and search it instead of reading it all")
+	a.originalsFlag(cmd)
 	flags.Lookup("offset").DefValue, flags.Lookup("length").DefValue = "", ""
 	completeWith(cmd, "type", warc.TypeWarcinfo, warc.TypeResponse, warc.TypeResource, warc.TypeRequest,
 		warc.TypeMetadata, warc.TypeRevisit, warc.TypeConversion, warc.TypeContinuation)
@@ -77,6 +81,11 @@ func (a *app) selecting(cmd *cobra.Command, do job) *cobra.Command {
 
 func completeWith(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (a *app) originalsFlag(cmd *cobra.Command) {
+	const usage = "also look for the originals of revisits in `PATH`: archives, or an index"
+	cmd.Flags().StringArrayVar(&a.input.Originals, "originals", nil, usage)
 }
 
 func (a *app) strictFlag(cmd *cobra.Command) {

@@ -27,7 +27,7 @@ func (a *app) runJob(ctx context.Context, names []string, do job) error {
 	if err != nil {
 		return err
 	}
-	a.report.wantsWhole = len(in.URLs) > 0 && !in.Invert
+	a.report.wantsWhole = len(in.URLs)+len(in.URLsFrom) > 0 && !in.Invert
 	src, outcome, err := a.open(ctx, append(names, listed...), in.Selection)
 	if err != nil {
 		return err
@@ -39,7 +39,13 @@ func (a *app) runJob(ctx context.Context, names []string, do job) error {
 	if err := do(ctx, src); err != nil {
 		return err
 	}
-	return outcome.Missing()
+	if err := outcome.Missing(); err != nil || !in.Captures {
+		return err
+	}
+	for _, url := range outcome.Unmatched() {
+		a.report.printf("warning: the listed URL %s matches nothing", url)
+	}
+	return nil
 }
 
 // listedNames returns the names in the lists of --files-from.
@@ -81,6 +87,7 @@ func (a *app) open(ctx context.Context, names []string, s selection.Selection) (
 		},
 		OnIdle: func() { _ = a.out.Flush() }, // the error comes again with the next write
 	}
+	s.Resolver, s.OnScan = a.resolver(), a.report.scanning
 	outcome, err := s.Apply(ctx, src)
 	if err != nil {
 		src.Close()

@@ -79,6 +79,14 @@ func (r *reporter) problem(e *source.Error) {
 	r.incomplete++
 }
 
+// scanning is told of an index that is read whole, because its order is not known.
+func (r *reporter) scanning(index *source.File, size int64) {
+	const large, largeIfRemote = 256 << 20, 8 << 20
+	if size >= large || index.IsRemote() && (size < 0 || size >= largeIfRemote) {
+		r.hint(`all of the index is read; if it is sorted, --index-sorted searches it, as is done for "warc index --format zipnum"`)
+	}
+}
+
 func (r *reporter) deviate(f *source.File, e *warc.Error) {
 	for _, d := range r.deviations {
 		if d.first.Deviation == e.Deviation {

@@ -1,26 +1,21 @@
-// Package selection decides which records a job takes. It narrows a
-// source.Source, so that the jobs know nothing of it.
+// Package selection decides which records a job takes.
+//
+// A [Selection] is a predicate over records. [Selection.Apply] narrows a
+// source.Source with it, so that the jobs know nothing of it. If there is an
+// index, a planner turns the predicate into places to seek to. Where a record's
+// fate depends on other records, the source is read once beforehand; what that
+// learns is keyed by place, and is checked against the record found there later.
 package selection
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
-	"sync"
-	"unicode/utf8"
 
-	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
-	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
-
-// ErrNotFound is matched by the error for a record, URL or domain that was asked for and is not there.
-var ErrNotFound = errors.New("not found")
 
 // A Selection takes the records that match one value of every field that is set.
 type Selection struct {
@@ -30,225 +25,207 @@ type Selection struct {
 	Ranges  []source.Range // reached by seeking
 
 	URLs       []string // by SURT key
+	URLsFrom   []string // files with more URLs; see [URLs]
 	At         string   // of each URL, only the capture closest to this date
+	Prefixes   []string // URLs whose keys start the key; with a closing slash, that page and all under it
 	Domains    []string // with their subdomains
-	Matches    []string // regular expressions for the target URI
+	Matches    []string // regular expressions for the target URI, with or without its escapes
 	Statuses   []string // such as "200" or "2xx"
 	MediaTypes []string // such as "image/*"
+	Digests    []string // of the payload, in any spelling
 	From, To   string   // dates such as "2019-06", each included whole
 
 	// Invert takes the other records.
 	Invert bool
-	// One takes one capture of each URL: the latest unless At is set, and of the exact URI if there is one.
+	// One takes one capture of each URL, by the rule of capture.Collection.Choose: the latest unless At is set.
 	One bool
-	// Captures keeps warcinfo records, and takes or drops the records of a capture together,
-	// unless Types or Records is set.
+	// Captures is for a job that writes an archive. It keeps warcinfo records, and takes or drops the records
+	// of a capture together, unless Types or Records is set. To match nothing is then an error, inverted or not.
 	Captures bool
 
-	// Indexes are CDXJ, CDX or .idx files that say where to seek. Their archives
+	// Indexes are CDXJ, CDX, ZipNum or .idx files that say where to seek. Their archives
 	// are the source's files if it has any, else under Base, else beside them.
 	Indexes []string
 	Base    string
-	// Sorted is as in cdx.Index.
+	// Sorted is as in cdx.Index, and OnScan as in cdx.Collection.
 	Sorted bool
+	OnScan func(index *source.File, size int64)
+
+	// Originals selects nothing. It names more archives, folders or indexes in which to find the originals of revisits.
+	Originals []string
+	// Resolver, if set, opens the names above.
+	Resolver *source.Resolver
 }
 
 // Validate reports a value that is malformed.
 func (s *Selection) Validate() error {
-	_, err := s.criteria()
+	_, err := newPredicate(s)
 	return err
 }
 
 // An Outcome follows a Selection through a job.
 type Outcome struct {
-	s Selection
-	criteria
-	given   []*source.File
-	indexes source.Source                   // only to spool those that are pipes
-	places  map[*source.File][]source.Range // if set, a record must be stored in one
-	chosen  bool                            // an index has settled At and One
-	found   map[string]bool
+	s   Selection
+	src *source.Source
+	*predicate
 
+	index      *cdx.Collection // or nil
+	originals  *cdx.Collection // or nil
 	collection *capture.Collection
+	pipes      source.Source // the indexes and originals, so that they can be spooled
 }
 
-// Apply narrows src. Where a record's fate depends on later ones, it reads src once beforehand.
-func (s Selection) Apply(ctx context.Context, src *source.Source) (_ *Outcome, err error) {
-	c, err := s.criteria()
+// Apply narrows src. The caller closes the Outcome after the job.
+func (s Selection) Apply(ctx context.Context, src *source.Source) (*Outcome, error) {
+	o, err := s.Prepare(ctx, src)
 	if err != nil {
 		return nil, err
 	}
-	s.IDs = slices.Clone(s.IDs)
-	for i, id := range s.IDs {
-		s.IDs[i] = canonicalID(id)
+	if err := o.Narrow(ctx); err != nil {
+		o.Close()
+		return nil, err
 	}
-	s.Captures = s.Captures && len(s.Types)+len(s.Records) == 0
-	o := &Outcome{s: s, criteria: c, given: src.Files, found: map[string]bool{}}
-	o.collection = &capture.Collection{Source: src}
-	o.indexes.Files = source.Files(s.Indexes...)
-	defer func() {
-		if err != nil {
-			o.Close()
-		}
-	}()
-	narrow := len(s.Records)+len(s.IDs)+len(s.Types)+len(s.Ranges)+len(s.Indexes)+len(s.URLs)+len(s.Domains)+
-		len(s.Matches)+len(s.Statuses)+len(s.MediaTypes)+len(s.From)+len(s.To) > 0
-	if !narrow && !s.Invert {
-		return o, nil
-	}
-	if len(s.Ranges)+len(s.Indexes) > 0 {
-		if err := o.locate(ctx, src); err != nil {
-			return nil, err
-		}
-	}
-	if s.Captures || o.chooses() {
-		return o, o.plan(ctx, src)
-	}
-	last := slices.Max(append([]int{-1}, s.Records...))
-	if s.Invert {
-		last = -1
-	}
-	var mu sync.Mutex
-	src.Narrow(source.Filter{Records: last + 1, Keep: func(rec *source.Record) (bool, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		ok, err := o.matches(rec)
-		return ok != s.Invert, err
-	}})
 	return o, nil
 }
 
-// Collection returns the source with its indexes, for finding originals.
+// Prepare is the first half of Apply. It reads no index and no archive,
+// and leaves the records of src as they are, for a program that looks up what it needs.
+func (s Selection) Prepare(ctx context.Context, src *source.Source) (*Outcome, error) {
+	if s.Resolver == nil {
+		s.Resolver = &source.Resolver{Codecs: src.Options.Codecs}
+	}
+	p, err := newPredicate(&s)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range s.URLsFrom {
+		urls, err := URLs(ctx, s.Resolver.File(name))
+		if err != nil {
+			return nil, err
+		}
+		p.addURLs(urls, true)
+	}
+	o := &Outcome{s: s, src: src, predicate: p, collection: &capture.Collection{Source: src}}
+	p.documents = o.collection
+	if len(s.Indexes) > 0 {
+		o.index = o.newIndex(o.sideInputs(s.Indexes), s.Base)
+		o.index.Files = src.Files
+		o.collection.Index = o.index
+	}
+	if err := o.openOriginals(ctx); err != nil {
+		o.Close()
+		return nil, err
+	}
+	src.Protect(func() ([]*source.File, error) { return o.otherInputs(ctx) })
+	return o, nil
+}
+
+// Narrow is the second half of Apply.
+func (o *Outcome) Narrow(ctx context.Context) error {
+	if !o.IsSelective() && o.index == nil {
+		return nil
+	}
+	if len(o.digests) > 0 {
+		o.src.Spool() // a payload may have to be read again, to be hashed
+	}
+	r := &rule{Outcome: o}
+	if err := r.locate(ctx); err != nil {
+		return err
+	}
+	if o.wantsOne {
+		if err := r.choose(ctx); err != nil {
+			return err
+		}
+	}
+	if o.wholeCaptures && (!r.seeks || r.seeksRuns) {
+		return r.narrowToCaptures(ctx)
+	}
+	r.narrow(ctx)
+	return nil
+}
+
+// IsSelective reports whether anything but an index leaves records out.
+func (o *Outcome) IsSelective() bool { return o.hasTests() || len(o.s.Ranges) > 0 || o.s.Invert }
+
+// Keeps puts a record to the predicate alone: an index, Ranges, At, One and Captures play no part.
+func (o *Outcome) Keeps(ctx context.Context, rec *source.Record) (bool, error) {
+	matches, err := o.matches(ctx, rec)
+	return matches != o.s.Invert, err
+}
+
+// Collection returns the source with its indexes and originals, for making documents.
 func (o *Outcome) Collection() *capture.Collection { return o.collection }
 
-// Close deletes the temporary copy of an index that came through a pipe.
-func (o *Outcome) Close() { o.indexes.Close() }
+// Index returns the indexes as one, or nil if there are none.
+func (o *Outcome) Index() *cdx.Collection { return o.index }
 
-func canonicalID(id string) string {
-	if id = strings.Trim(id, "<> "); id != "" && !strings.Contains(id, ":") {
-		return "urn:uuid:" + id
+// Close deletes the temporary files of the indexes.
+func (o *Outcome) Close() {
+	for _, index := range []*cdx.Collection{o.index, o.originals} {
+		if index != nil {
+			index.Close()
+		}
 	}
-	return id
+	o.pipes.Close()
 }
 
-// wantsOne reports whether only the best capture of each URL is taken.
-func (o *Outcome) wantsOne() bool { return len(o.keys) > 0 && (o.at != nil || o.s.One) }
-
-// chooses reports whether that capture is still to be found.
-func (o *Outcome) chooses() bool { return o.wantsOne() && !o.chosen }
-
-// keyTest knows a URI that is not UTF-8 both by its key in an index and by its bytes.
-func keyTest(target string) func(key string) bool {
-	var keys []string
-	return func(key string) bool {
-		if keys == nil {
-			if keys = []string{cdx.TargetKey(target)}; !utf8.ValidString(target) {
-				keys = append(keys, cdx.Key(target))
-			}
-		}
-		return slices.Contains(keys, key)
+func (o *Outcome) sideInputs(names []string) []*source.File {
+	files := make([]*source.File, len(names))
+	for i, name := range names {
+		files[i] = o.s.Resolver.File(name)
 	}
+	o.pipes.Files = append(o.pipes.Files, files...)
+	o.pipes.Spool()
+	return files
 }
 
-func recordCandidate(rec *source.Record) candidate {
-	return candidate{
-		uri: rec.TargetURI(), date: rec.Date, hasKey: keyTest(rec.TargetURI()),
-		http: func() (status, mediaType string, known bool) {
-			m, err := rec.HTTP()
-			if err != nil {
-				return "", "", false // matches reports it
-			}
-			return m.Status, m.MediaType(), true
-		},
+func (o *Outcome) newIndex(files []*source.File, base string) *cdx.Collection {
+	c := &cdx.Collection{Base: base, Resolver: o.s.Resolver, Source: o.src, OnScan: o.s.OnScan}
+	for _, f := range files {
+		c.Indexes = append(c.Indexes, cdx.Index{File: f, Sorted: o.s.Sorted})
 	}
+	return c
 }
 
-func (o *Outcome) matches(rec *source.Record) (ok bool, err error) {
-	s, at := &o.s, rec.Position()
-	if len(s.Records) > 0 && !slices.Contains(s.Records, at.Ordinal) ||
-		len(s.IDs) > 0 && !slices.Contains(s.IDs, canonicalID(rec.RecordID())) ||
-		len(s.Types) > 0 && !slices.ContainsFunc(s.Types, func(typ string) bool { return strings.EqualFold(typ, rec.Type()) }) ||
-		len(s.Types) == 0 && o.wantsOne() && !rec.HasPayload() ||
-		o.places != nil && !holds(o.places[rec.File], at) {
-		return false, nil
+// openOriginals tells the indexes among Originals from the archives.
+func (o *Outcome) openOriginals(ctx context.Context) error {
+	files, err := o.s.Resolver.Expand(ctx, o.s.Originals...)
+	if err != nil {
+		return err
 	}
-	// A key with a POST body in it is known only to the index.
-	c := o.criteria
-	if len(s.Indexes) > 0 && slices.ContainsFunc(c.keys, func(key string) bool { return strings.Contains(key, "__wb_method=") }) {
-		c.keys = nil
-	}
-	if !c.accept(recordCandidate(rec)) {
-		return false, nil
-	}
-	if len(c.statuses)+len(c.mimes) > 0 {
-		if _, err := rec.HTTP(); err != nil {
-			return false, err
+	o.pipes.Files = append(o.pipes.Files, files...)
+	o.pipes.Spool()
+	var indexes []*source.File
+	for _, f := range files {
+		if !source.NamedLikeArchive(f.Name) && cdx.Detect(ctx, f) != "" {
+			indexes = append(indexes, f)
+		} else {
+			o.collection.Originals = append(o.collection.Originals, f)
 		}
 	}
-	o.note(rec, len(c.keys) < len(o.keys))
-	return true, nil
-}
-
-// note remembers which requests a record answers.
-func (o *Outcome) note(rec *source.Record, byPostKey bool) {
-	if len(o.s.Records) > 0 {
-		o.found[fmt.Sprint("record ", rec.Position().Ordinal)] = true
-	}
-	if len(o.s.Ranges) > 0 && rec.Position().Skip == 0 {
-		o.found[fmt.Sprint("offset ", rec.Position().Offset)] = true
-	}
-	if len(o.s.IDs) > 0 {
-		o.found["ID "+canonicalID(rec.RecordID())] = true
-	}
-	hasKey := keyTest(rec.TargetURI())
-	for i, key := range o.keys {
-		if len(o.keys) == 1 || byPostKey || hasKey(key) {
-			o.found["URL "+o.s.URLs[i]] = true
-		}
-	}
-	for _, domain := range o.domains {
-		if !o.found["domain "+domain] && uri.InDomain(hostOf(rec.TargetURI()), domain) {
-			o.found["domain "+domain] = true
-		}
-	}
-}
-
-// Missing, called after the job, fails if a record, URL or domain that was asked for is not there.
-func (o *Outcome) Missing() error {
-	var missing []string
-	want := func(what string, value any) {
-		if request := fmt.Sprint(what, " ", value); !o.found[request] && !o.s.Invert {
-			missing = append(missing, request)
-		}
-	}
-	for _, n := range o.s.Records {
-		want("record", n)
-	}
-	for _, r := range o.s.Ranges {
-		if o.places != nil { // seeking reports it by itself
-			want("offset", r.Offset)
-		}
-	}
-	for _, id := range o.s.IDs {
-		want("ID", id)
-	}
-	for _, url := range o.s.URLs {
-		want("URL", url)
-	}
-	for _, domain := range o.domains {
-		want("domain", domain)
-	}
-	if missing != nil {
-		return fmt.Errorf("%w: %s", ErrNotFound, strings.Join(missing, ", "))
+	if indexes != nil {
+		o.originals = o.newIndex(indexes, o.s.Base)
+		o.collection.OriginalsIndex = o.originals
 	}
 	return nil
 }
 
-// holds reports whether a record starts in one of the ranges, which are sorted and apart.
-func holds(ranges []source.Range, at warc.Position) bool {
-	i, exact := slices.BinarySearchFunc(ranges, at.Offset, func(r source.Range, offset int64) int { return cmp.Compare(r.Offset, offset) })
-	if exact {
-		return at.Skip == 0 || ranges[i].Length > 0
+// otherInputs returns the local files that the selection reads, or has ruled out.
+func (o *Outcome) otherInputs(ctx context.Context) ([]*source.File, error) {
+	files := slices.Concat(o.pipes.Files, source.Files(o.s.URLsFrom...))
+	for _, index := range []*cdx.Collection{o.index, o.originals} {
+		if index == nil || source.IsURL(index.Base) {
+			continue
+		}
+		isLocal := func(x cdx.Index) bool { return !x.File.IsRemote() }
+		if index.Base == "" && !slices.ContainsFunc(index.Indexes, isLocal) {
+			continue
+		}
+		archives, err := index.Archives(ctx)
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			return nil, err
+		}
+		files = append(files, archives...)
 	}
-	return i > 0 && at.Offset-ranges[i-1].Offset < ranges[i-1].Length
+	return files, nil
 }

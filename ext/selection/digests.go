@@ -1,0 +1,71 @@
+package selection
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/digest"
+	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/source"
+)
+
+// canonicalDigest returns one spelling for all those of a digest, and its algorithm if we have that.
+func canonicalDigest(text string) (canonical, algorithm string) {
+	d, err := digest.ParseAny(text)
+	if err != nil {
+		return strings.ToLower(text), ""
+	}
+	return d.String(), d.Algorithm
+}
+
+// testDigest goes by WARC-Payload-Digest, and hashes the payload for the algorithms that this lacks.
+func (p *predicate) testDigest(ctx context.Context, answered []*request, rec *source.Record) ([]*request, bool, error) {
+	if len(p.digests) == 0 {
+		return answered, true, nil
+	}
+	before := len(answered)
+	stated, statedAlgorithm := canonicalDigest(rec.Header.Get(warc.HeaderPayloadDigest))
+	if strings.Contains(rec.Header.Get(warc.HeaderProfile), "server-not-modified") {
+		statedAlgorithm = "" // it may be the digest of the 304's own body
+	}
+	if r := p.digests[stated]; r != nil {
+		answered = append(answered, r)
+	}
+	for _, algorithm := range p.algorithms {
+		if algorithm == statedAlgorithm || !rec.HasPayload() {
+			continue
+		}
+		computed, err := p.hash(ctx, rec, algorithm)
+		if err != nil {
+			return nil, false, err
+		}
+		if r := p.digests[computed]; r != nil {
+			answered = append(answered, r)
+		}
+	}
+	return answered, len(answered) > before, nil
+}
+
+// hash returns the digest of a capture's payload, or "" if that is not in the collection.
+func (p *predicate) hash(ctx context.Context, rec *source.Record, algorithm string) (string, error) {
+	d, err := p.document(ctx, rec)
+	if problem, ok := err.(*source.Error); ok && problem.Kind != source.Failure {
+		return "", nil // a missing original; or damage, which the pass reports
+	}
+	if err != nil {
+		return "", err
+	}
+	defer d.Close()
+	payload, err := d.Payload()
+	if err != nil {
+		return "", err
+	}
+	sum := digest.Digest{Algorithm: algorithm}.Hasher()
+	_, err = payload.WriteTo(sum.Hash)
+	if err != nil && !errors.Is(err, httpmsg.ErrBody) {
+		return "", rec.Problem(err)
+	}
+	return sum.Digest().String(), nil
+}
