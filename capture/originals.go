@@ -289,7 +289,7 @@ func (s *search) try(e Entry, isNamed func(*source.Record) bool) bool {
 		defer rec.Close()
 		return !s.digest.isSet() && s.follow(rec)
 	}
-	return s.take(rec, !s.digest.known || s.hasPayload(rec))
+	return s.take(rec, !s.digest.known || s.compare(rec) != otherPayload)
 }
 
 // tryPayload takes the record of an entry if it has the revisit's payload, whole.
@@ -298,12 +298,11 @@ func (s *search) tryPayload(e Entry) bool {
 	if rec == nil {
 		return false
 	}
-	fits := holdsPayload(rec) && s.hasPayload(rec)
-	if fits && rec.Header.Has(warc.HeaderTruncated) {
-		s.truncated = cmp.Or(s.truncated, &e)
-		fits = false
+	likeness := s.compare(rec)
+	if likeness == samePart && s.truncated == nil {
+		s.truncated = &e
 	}
-	return s.take(rec, fits)
+	return s.take(rec, likeness == sameWhole)
 }
 
 func (s *search) take(rec *source.Record, fits bool) bool {
@@ -336,34 +335,60 @@ func (s *search) follow(revisit *source.Record) bool {
 	return s.found != nil
 }
 
-// hasPayload reports whether rec's payload has the revisit's digest. It consumes nothing of rec.
-func (s *search) hasPayload(rec *source.Record) bool {
-	stated := digestOf(rec.Record)
-	if stated.algorithm == s.digest.algorithm || !s.digest.known {
-		return stated == s.digest
-	}
-	// Many crawlers hash the chunk framing too.
-	return s.hashes(rec, (*httpmsg.Message).Payload) || s.hashes(rec, (*httpmsg.Message).Body)
-}
+// A likeness is how a record's payload compares with the revisit's digest.
+type likeness int
 
-func (s *search) hashes(rec *source.Record, part func(*httpmsg.Message) (io.Reader, error)) bool {
+const (
+	otherPayload likeness = iota
+	samePart              // the digest is that of the bytes which an incomplete capture has
+	sameWhole
+)
+
+// compare consumes nothing of rec.
+func (s *search) compare(rec *source.Record) likeness {
+	stated := digestOf(rec.Record)
+	isComparable := stated.algorithm == s.digest.algorithm || !s.digest.known
+	if !holdsPayload(rec) || isComparable && stated != s.digest {
+		return otherPayload
+	}
 	stored, err := s.newMessage(s.ctx, rec)
 	if err != nil {
-		return false
+		s.failure = err
+		return otherPayload
 	}
+	result := sameWhole
+	if !isComparable {
+		result = s.hash(stored, (*httpmsg.Message).Payload)
+	}
+	if result == otherPayload { // many crawlers hash the chunk framing too
+		result = s.hash(stored, (*httpmsg.Message).Body)
+	}
+	if m, err := rec.HTTP(); err != nil || stored.shortfall(m) != "" {
+		return min(result, samePart)
+	}
+	return result
+}
+
+func (s *search) hash(stored *message, part func(*httpmsg.Message) (io.Reader, error)) likeness {
 	stored.reserved = true
 	defer stored.release()
 	m, err := stored.open()
 	if err != nil {
-		return false
+		return otherPayload
 	}
 	r, err := part(m)
 	if err != nil {
-		return false
+		return otherPayload
 	}
 	sum := s.digest.hasher()
 	_, err = io.Copy(sum.Hash, r)
-	return (err == nil || errors.Is(err, httpmsg.ErrBody)) && knownDigest(sum.Digest()) == s.digest
+	switch {
+	case knownDigest(sum.Digest()) != s.digest:
+		return otherPayload
+	case err != nil:
+		return samePart
+	}
+	return sameWhole
 }
 
 func (s *search) missing() error {

@@ -97,7 +97,7 @@ func selects(filters []Filter, rec *Record) (bool, error) {
 }
 
 // RangesOf returns the parts of f that hold the selected records, or nil if any part may.
-func (s *Source) RangesOf(f *File) []Range { return (&Pass{Source: s}).rangesOf(f) }
+func (s *Source) RangesOf(f *File) []Range { return (&Pass{filters: s.filters}).rangesOf(f) }
 
 // rangesOf returns the parts of a file that a pass must read, or nil for all of it.
 func (p *Pass) rangesOf(f *File) []Range {

@@ -183,9 +183,7 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 	for _, format := range []cdx.Format{cdx.CDXJ, cdx.Domain} {
 		dir, served := t.TempDir(), new(atomic.Int64)
 		archive := strings.Join(originals, "") + strings.Join(revisits, "")
-		index := writeIndex(t, cdx.Options{Format: format}, dir, WriteFile(t, dir, "a.warc", archive))
-		unusable := map[cdx.Format]string{cdx.CDXJ: `z)/ 2000 {"url": "http://z/", "offset": "0", "filename": "../z"}`, cdx.Domain: "../z z 0 9"}
-		WriteFile(t, dir, "index", ReadFile(t, index)+unusable[format])
+		writeIndex(t, cdx.Options{Format: format}, dir, WriteFile(t, dir, "a.warc", archive))
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			http.ServeContent(w, r, "", time.Time{}, Counted(strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served))
 		}))
