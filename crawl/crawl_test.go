@@ -182,6 +182,18 @@ func TestMarginaliaOffsets(t *testing.T) {
 	}
 }
 
+func TestALineFindsARangeThatStartsWithDamage(t *testing.T) {
+	a, b := Gzip(Resource("http://a.org/", "x")), Gzip(Resource("http://b.org/", "x"))
+	for name, run := range map[string]string{"before a capture": "X" + b[1:] + b, "alone": "X" + b[1:]} {
+		t.Run(name, func(t *testing.T) {
+			f := &source.File{Name: WriteFile(t, t.TempDir(), "f", a+run+a)}
+			want := source.Range{Offset: int64(len(a)), Length: int64(len(run))}
+			line := crawl.Line{Domain: "b.org", Offset: want.Offset, Length: want.Length}
+			Equal(t, "range", Must(line.Locate(t.Context(), f, 0, nil)), want)
+		})
+	}
+}
+
 func FuzzParseLine(f *testing.F) {
 	f.Add("my crawl--0000.warc.gz example.org 0 12\r")
 	f.Fuzz(func(t *testing.T, text string) {

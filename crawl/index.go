@@ -63,7 +63,8 @@ func Extend(lines []Line, l Line) []Line {
 // Marginalia's offsets count from the start of the crawl rather than the file,
 // so if the range is wrong as stated, it is tried less first, the offset in the
 // first line that names the file. A range is right if it lies in the file,
-// starts a record, and its first capture is of the line's domain.
+// starts a record, and its first capture is of the line's domain. Failing that,
+// one that starts with damage is right if it ends where a record starts or the file ends.
 func (l Line) Locate(ctx context.Context, f *source.File, first int64, codecs warc.Codecs) (source.Range, error) {
 	h, err := f.Handle(ctx)
 	if err != nil {
@@ -74,35 +75,59 @@ func (l Line) Locate(ctx context.Context, f *source.File, first int64, codecs wa
 	if err != nil {
 		return source.Range{}, err
 	}
+	var damaged []source.Range
 	for _, offset := range []int64{l.Offset, l.Offset - first} {
 		r := source.Range{Offset: offset, Length: l.Length}
 		if offset < 0 || size >= 0 && offset+l.Length > size {
 			continue
 		}
-		if ok, err := l.fits(ctx, f, r, codecs); ok || err != nil {
+		start, err := readStart(ctx, f, r, codecs)
+		fits := uri.InDomain(start.host, strings.TrimPrefix(l.Domain, "www."))
+		if err != nil || fits && !start.damaged {
+			return r, err
+		}
+		if start.damaged && (fits || start.host == "") {
+			damaged = append(damaged, r)
+		}
+	}
+	for _, r := range damaged {
+		if r.End() == size {
+			return r, nil
+		}
+		next, err := readStart(ctx, f, source.Range{Offset: r.End()}, codecs)
+		if err != nil || !next.damaged {
 			return r, err
 		}
 	}
-	return source.Range{}, fmt.Errorf("%s has no records of %q in that range: it may be cut short, or lines before this one may be missing", f, l.Domain)
+	const format = "%s has no records of %q in that range: it may be cut short, or lines before this one may be missing"
+	return source.Range{}, fmt.Errorf(format, f, l.Domain)
 }
 
-// fits reports whether the first capture in a range of f is of the line's domain.
-func (l Line) fits(ctx context.Context, f *source.File, r source.Range, codecs warc.Codecs) (bool, error) {
+// A rangeStart is what a range holds up to its first capture.
+type rangeStart struct {
+	host    string // of that capture, or "" if there is none
+	damaged bool
+}
+
+func readStart(ctx context.Context, f *source.File, r source.Range, codecs warc.Codecs) (start rangeStart, _ error) {
 	src := &source.Source{Files: []*source.File{f}, Options: warc.Options{Lenient: true, Codecs: codecs, Workers: 1}}
 	src.Narrow(source.Filter{Ranges: map[*source.File][]source.Range{f: {r}}})
-	var host string
-	err := src.Each(ctx, func(rec *source.Record) error {
-		host = uri.Word(uri.Host(rec.TargetURI()))
-		if host == "" {
+	noteDamage := func(e *source.Error) error {
+		if e.Kind == source.Failure {
+			return e
+		}
+		start.damaged = start.damaged || e.Kind == source.Damage
+		return nil
+	}
+	err := source.Pass{Source: src, OnProblem: noteDamage}.Each(ctx, func(rec *source.Record) error {
+		start.host = uri.Word(uri.Host(rec.TargetURI()))
+		if start.host == "" {
 			return nil
 		}
 		return io.EOF
 	})
-	if problem, ok := err.(*source.Error); ok && problem.Kind == source.Damage {
-		return false, nil
+	if err == io.EOF {
+		return start, nil
 	}
-	if err != io.EOF {
-		return false, err
-	}
-	return uri.InDomain(host, strings.TrimPrefix(l.Domain, "www.")), nil
+	return start, err
 }

@@ -70,13 +70,12 @@ func (r *reading) cursorOn(s *stream.Stream, span *Range) (c *cursor, err error)
 	b, _ := s.Peek(len(magic))
 	b = b[:min(len(b), len(magic))]
 	isWARC := strings.EqualFold(string(b), magic[:len(b)])
+	isRun := span == nil || span.Length != 0 // for one record, a search after damage would answer with another
 	if !isWARC {
 		b, _ = s.Peek(8 * stream.StartSize)
-		c.isARC = arc.Starts(b) || span == nil && arc.Resembles(b)
+		c.isARC = arc.Starts(b) || isRun && arc.Resembles(b)
 	}
-	// From a wrong offset, or for one record, a search would answer with some other record.
-	recognised := isWARC || c.isARC || s.Compression() != ""
-	opts := c.options(span == nil || span.Length != 0 && recognised)
+	opts := c.options(isRun)
 	switch {
 	case !c.isARC:
 		c.reader, err = opts.NewReader(s)
