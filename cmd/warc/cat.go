@@ -53,6 +53,7 @@ otherwise. For a revisit they give the payload of the original.`,
 			prepare = c.block
 		case asText:
 			prepare = (&textCatter{catter: c, asJSON: asJSON}).prepare
+			collectOften()
 			src.Spool()
 		case asJSON:
 			prepare = c.json

@@ -99,13 +99,11 @@ type searched struct {
 }
 
 func (g *grepper) run(ctx context.Context, _ *source.Source) error {
+	collectOften()
 	return capture.Map(ctx, g.input.outcome.Collection(), g.search, g.print)
 }
 
 func (g *grepper) search(d *capture.Document) (searched, error) {
-	if d.Original != nil {
-		collectOften()
-	}
 	open := text.OpenBody
 	if g.inText {
 		open = text.Open

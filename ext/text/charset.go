@@ -20,6 +20,9 @@ import (
 // charsetWindow is how much of a body is looked at, at a time, to tell whether it is UTF-8.
 const charsetWindow = 64 << 10
 
+// declarationWindow is how far into a body a declaration can overrule bytes that are valid UTF-8.
+const declarationWindow = 1024
+
 const (
 	nameUTF8      = "utf-8"
 	byteOrderMark = "\ufeff"
@@ -31,8 +34,13 @@ const (
 // that order. A body that declares none is UTF-8 if it is valid as that, and otherwise windows-1252. JSON that is
 // valid UTF-8 is UTF-8 whatever it declares. Bytes that are not valid in the charset become U+FFFD.
 func UTF8(body []byte, contentType string) []byte {
+	// Most bodies are UTF-8 and say nothing else, and need not pay for a parse of their declarations.
+	isValid := utf8.Valid(body)
+	if isValid && !mayNameOtherCharset([]byte(contentType)) && !mayNameOtherCharset(body) {
+		return bytes.TrimPrefix(body, []byte(byteOrderMark))
+	}
 	c := charsetOf(body, contentType)
-	if c.mayBeUTF8 && utf8.Valid(body) {
+	if isValid && (c.mayBeUTF8 || c.keepsASCII && isASCII(body)) {
 		return bytes.TrimPrefix(body, []byte(byteOrderMark))
 	}
 	var converted bytes.Buffer
@@ -40,6 +48,24 @@ func UTF8(body []byte, contentType string) []byte {
 	src := bufio.NewReaderSize(bytes.NewReader(body), min(len(body)+1, charsetWindow))
 	_, _ = converted.ReadFrom(c.newReader(src)) // Neither memory nor a decoder fails.
 	return converted.Bytes()
+}
+
+// mayNameOtherCharset is false only if no declaration at the start of b names anything but UTF-8.
+func mayNameOtherCharset(b []byte) bool {
+	var lower [declarationWindow]byte
+	n := copy(lower[:], b)
+	for i := 0; i < len(lower); i += 8 {
+		binary.LittleEndian.PutUint64(lower[i:], binary.LittleEndian.Uint64(lower[i:])|0x2020202020202020)
+	}
+	for _, keyword := range []string{"charset", "encoding"} {
+		_, rest, found := bytes.Cut(lower[:n], []byte(keyword))
+		for ; found; _, rest, found = bytes.Cut(rest, []byte(keyword)) {
+			if !bytes.HasPrefix(bytes.TrimLeft(rest, `= "'`), []byte(nameUTF8)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // NewReader returns a reader of what [UTF8] would return, for a body of any size.
@@ -51,8 +77,9 @@ func NewReader(body io.Reader, contentType string) io.Reader {
 
 // A bodyCharset says how to read one body.
 type bodyCharset struct {
-	mayBeUTF8 bool              // the body is left as it is if it is valid UTF-8
-	otherwise encoding.Encoding // how it is read if not
+	mayBeUTF8  bool              // the body is left as it is if it is valid UTF-8
+	otherwise  encoding.Encoding // how it is read if not
+	keepsASCII bool              // a body with nothing but ASCII needs no decoder
 }
 
 // charsetOf returns the charset of the body that starts with head.
@@ -70,14 +97,20 @@ func charsetOf(head []byte, contentType string) bodyCharset {
 	case e == nil:
 		return bodyCharset{mayBeUTF8: true, otherwise: charmap.Windows1252}
 	}
-	return bodyCharset{mayBeUTF8: f == formatJSON && !isUTF16(name), otherwise: e}
+	if isUTF16(name) {
+		return bodyCharset{otherwise: e}
+	}
+	return bodyCharset{mayBeUTF8: f == formatJSON, otherwise: e, keepsASCII: name != "iso-2022-jp"}
 }
 
 func isUTF16(name string) bool { return strings.HasPrefix(name, "utf-16") }
 
 // declaredCharset returns the charset that a document declares, or nil.
 func declaredCharset(head []byte, contentType string, f format) (encoding.Encoding, string) {
-	start := head[:min(len(head), len(byteOrderMark))]
+	var start []byte // Given any bytes, the library makes a tokenizer for them.
+	if len(head) > 0 && head[0] >= utf8.RuneSelf {
+		start = head[:min(len(head), len(byteOrderMark))]
+	}
 	if e, name, certain := charset.DetermineEncoding(start, contentType); certain {
 		return e, name
 	}
@@ -121,7 +154,7 @@ func xmlCharset(head []byte) (e encoding.Encoding, name string) {
 	if !bytes.HasPrefix(head, []byte("<?xml")) {
 		return nil, ""
 	}
-	decoder := xml.NewDecoder(bytes.NewReader(head))
+	decoder := xml.NewDecoder(bytes.NewReader(head[:min(len(head), declarationWindow)]))
 	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
 		e, name = charset.Lookup(label)
 		return r, nil

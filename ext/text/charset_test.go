@@ -27,6 +27,8 @@ func TestCharsets(t *testing.T) {
 		{"meta", "text/html", pragma + nihongoShiftJIS, pragma + "日本語"},
 		{"meta after a kilobyte", "text/html", late + mirKOI8, late + "мир"},
 		{"meta over valid UTF-8", "text/html", "<meta charset=latin1>é", "<meta charset=latin1>Ã©"},
+		{"meta after one for a script", "text/html", "<script charset=utf-8></script><meta CHARSET=latin1>é",
+			"<script charset=utf-8></script><meta CHARSET=latin1>Ã©"},
 		{"meta in plain text", "text/plain", "<meta charset=latin1>é", "<meta charset=latin1>é"},
 		{"XML declaration", "application/rss+xml", declaration + mirKOI8, declaration + "мир"},
 		{"unknown label", "text/plain; charset=none", "é", "é"},
