@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc/convert"
+	"github.com/go-filesystems/warc/ext/text"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -21,7 +22,7 @@ type conversion struct {
 
 	each, dedupe, undedupe bool
 	format, dictionary     string
-	toARC                  bool
+	toARC, toText          bool
 }
 
 func (a *app) convert() *cobra.Command {
@@ -40,6 +41,7 @@ An OUT that is .arc, or a folder without --each, gets back the exact ARC files t
   warc convert --domain example.org crawls/ -o example.warc.gz
   warc convert --each --invert --domain example.org --report removed.jsonl crawls/ -o public/
   warc convert --each --dedupe --format warc.zst crawls/ -o small/
+  warc convert --text crawl.warc.gz -o crawl.wet.gz
   warc convert --max-size 1GB --verify old/ -o new.warc.gz
   warc convert new--0000.warc.gz -o restored/`,
 		PreRunE: c.prepare,
@@ -52,6 +54,7 @@ An OUT that is .arc, or a folder without --each, gets back the exact ARC files t
 	flags.BoolVar(&c.ByDomain, "by-domain", false, "group the records by domain, in numbered files with an .idx")
 	flags.BoolVar(&c.dedupe, "dedupe", false, "turn repeated payloads into revisits")
 	flags.BoolVar(&c.undedupe, "undedupe", false, "make every revisit a full record")
+	flags.BoolVar(&c.toText, "text", false, "write the text of each HTML page, as WET")
 	flags.IntVar(&c.codecs.Level, "level", 0, "compress at level `N`: 1 to 9 for gzip, 1 to 22 for zstd")
 	flags.StringVar(&c.dictionary, "dictionary", "", `compress zstd with a `+"`FILE`"+` from "zstd --train"; "auto" trains one`)
 	flags.StringVar(&c.Report, "report", "", "list every change, and each file's SHA-256, in `FILE` as JSON Lines")
@@ -68,6 +71,9 @@ func (c *conversion) prepare(cmd *cobra.Command, args []string) error {
 	c.ARC.Software, c.ARC.Command = "warc "+version(), c.describe()
 	c.Recompress = cmd.Flags().Changed("level")
 	c.format = strings.ToLower(strings.TrimPrefix(c.format, "."))
+	if c.toText && c.each && c.format == "" {
+		c.format = "warc.wet.gz"
+	}
 	c.toARC = !c.each && (endsIn(c.path, ".arc") || convert.IsFolder(c.path))
 	if err := c.validate(); err != nil {
 		return err
@@ -104,6 +110,8 @@ func (c *conversion) validate() error {
 	switch {
 	case c.dedupe && c.undedupe:
 		return usageError("--dedupe and --undedupe undo each other")
+	case c.toText && (c.dedupe || c.undedupe || c.toARC):
+		return usageError("--text writes a WET file, such as OUT.wet.gz, which has no revisits; for a folder, add --each")
 	case c.format != "" && !c.each:
 		return usageError("--format is for --each; otherwise the ending of OUT names the format")
 	case c.each && splits:
@@ -143,6 +151,9 @@ func (c *conversion) describe() string {
 func (c *conversion) run(ctx context.Context, src *source.Source) error {
 	collectOften()
 	c.Collection, c.Approve = c.app.input.outcome.Collection(), c.approve
+	if c.toText {
+		c.Transform = text.WET(ctx, c.Collection, c.ARC.Software)
+	}
 	result, err := c.write(ctx, src)
 	if err != nil {
 		return err
@@ -162,7 +173,7 @@ func (c *conversion) write(ctx context.Context, src *source.Source) (convert.Res
 }
 
 func (c *conversion) approve() error {
-	if c.app.report.failed {
+	if c.app.report.failed && c.app.input.strict {
 		return errors.New("with --strict, a flaw in an ARC file is an error")
 	}
 	return c.app.input.outcome.Missing()

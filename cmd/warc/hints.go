@@ -12,6 +12,7 @@ import (
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/selection"
+	"github.com/go-filesystems/warc/ext/text"
 	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/remote"
 	"github.com/go-filesystems/warc/source"
@@ -54,6 +55,8 @@ func hintFor(err error) string {
 		return `"warc index" makes the index anew`
 	case errors.Is(err, capture.ErrIncomplete):
 		return `"warc ls --url" shows the other captures, and --at picks one`
+	case errors.Is(err, text.ErrTooLarge):
+		return `"warc cat --payload" and "warc grep" take a page of any size, without --text`
 	case errors.Is(err, httpmsg.ErrDecodedLimit):
 		return "--max-decoded raises the limit"
 	case errors.Is(err, httpmsg.ErrBody), errors.Is(err, httpmsg.ErrCoding):

@@ -42,7 +42,7 @@ func (o *output) choose() error {
 
 // chooseFormat sets the format of a file of that name. If there is none, its error is the complaint.
 func (o *output) chooseFormat(name string, complaint usageError) (err error) {
-	if !endsIn(name, ".warc", ".warc.gz", ".warc.zst", ".wet.gz", ".wat.gz") {
+	if !endsIn(name, ".warc", ".warc.gz", ".warc.zst", ".wet", ".wet.gz", ".wat.gz") {
 		return complaint
 	}
 	o.Packer, err = o.packerFor(name)

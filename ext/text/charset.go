@@ -33,7 +33,12 @@ const (
 // The charset is that of a byte order mark, of contentType, or of a page's meta element or an XML declaration, in
 // that order. A body that declares none is UTF-8 if it is valid as that, and otherwise windows-1252. JSON that is
 // valid UTF-8 is UTF-8 whatever it declares. Bytes that are not valid in the charset become U+FFFD.
-func UTF8(body []byte, contentType string) []byte {
+func UTF8(body []byte, contentType string) []byte { return toUTF8(body, contentType, slices.Grow) }
+
+// A growFunc is like slices.Grow. That of a record gives memory which the job counts and recycles.
+type growFunc = func(b []byte, n int) []byte
+
+func toUTF8(body []byte, contentType string, grow growFunc) []byte {
 	// Most bodies are UTF-8 and say nothing else, and need not pay for a parse of their declarations.
 	isValid := utf8.Valid(body)
 	if isValid && !mayNameOtherCharset([]byte(contentType)) && !mayNameOtherCharset(body) {
@@ -43,11 +48,24 @@ func UTF8(body []byte, contentType string) []byte {
 	if isValid && (c.mayBeUTF8 || c.keepsASCII && isASCII(body)) {
 		return bytes.TrimPrefix(body, []byte(byteOrderMark))
 	}
-	var converted bytes.Buffer
-	converted.Grow(len(body) + len(body)/8 + bytes.MinRead)
 	src := bufio.NewReaderSize(bytes.NewReader(body), min(len(body)+1, charsetWindow))
-	_, _ = converted.ReadFrom(c.newReader(src)) // Neither memory nor a decoder fails.
-	return converted.Bytes()
+	converted, _ := readInto(grow(nil, len(body)+len(body)/4), c.newReader(src), grow) // A decoder never fails.
+	return converted
+}
+
+// readInto appends all of r to b.
+func readInto(b []byte, r io.Reader, grow growFunc) ([]byte, error) {
+	for {
+		b = grow(b, 1)
+		n, err := r.Read(b[len(b):cap(b)])
+		b = b[:len(b)+n]
+		if err == io.EOF {
+			return b, nil
+		}
+		if err != nil {
+			return b, err
+		}
+	}
 }
 
 // mayNameOtherCharset is false only if no declaration at the start of b names anything but UTF-8.

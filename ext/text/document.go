@@ -4,20 +4,19 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
-	"sync"
 
-	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/internal/spool"
 )
 
 // MaxPage is the size of the largest HTML page whose text can be had, and the most that [Of] and [Body] return.
-// The error for more matches [warc.ErrTooLarge].
 const MaxPage = 64 << 20
+
+// ErrTooLarge is matched by the error for more than [MaxPage] bytes. A job goes on after it.
+var ErrTooLarge = errors.New("the document is larger than the limit of 64 MiB for text")
 
 // ErrNotText is the error of [Open] for a document that is not HTML, XML, JSON or of a type text/*.
 var ErrNotText = errors.New("text: the document has no text")
@@ -66,6 +65,7 @@ type Reader struct {
 	end        error
 	isStreamed bool
 	stream     io.Reader
+	spooled    spool.Buffer // what stream reads, for a large page
 }
 
 // Open returns a Reader of the text that [Of] gives, or [ErrNotText]. Only HTML is limited in size.
@@ -133,7 +133,7 @@ func openText(d *capture.Document, contentType string) (*Reader, error) {
 	}
 	r.isBinary = isBinary(r.held, contentType)
 	if r.hasCharset() {
-		r.held = UTF8(r.held, contentType)
+		r.held = toUTF8(r.held, contentType, d.Record.Grow)
 	}
 	return r, nil
 }
@@ -147,52 +147,11 @@ func openPage(d *capture.Document, contentType string) (*Reader, error) {
 		return nil, err
 	}
 	if r.isStreamed {
-		return r, r.holdLargePage()
+		return r, r.spoolLargePage()
 	}
 	page := readPage(r.held, contentType, d.Record.Grow)
 	r.Title, r.held = page.Title, page.Text
 	return r, nil
-}
-
-// largePage is held while a page that had to be streamed is in memory, so that more cores take no more of that.
-var largePage sync.Mutex
-
-// holdLargePage makes r hold the text of its page. The page goes through a temporary file, which tells
-// its size as UTF-8, so that no buffer has to grow.
-func (r *Reader) holdLargePage() error {
-	body, err := r.document.Body()
-	if err != nil {
-		return err
-	}
-	limited := &io.LimitedReader{R: body, N: MaxPage + 1}
-	var converted spool.Buffer
-	defer converted.Reset()
-	_, err = io.Copy(&converted, NewReader(limited, r.contentType))
-	switch {
-	case limited.N == 0:
-		return r.tooLarge("page")
-	case errors.Is(err, httpmsg.ErrBody):
-		r.end = err
-	case err != nil:
-		return err
-	}
-
-	largePage.Lock()
-	defer largePage.Unlock()
-	size := int(converted.Size())
-	p := pageReader{source: make([]byte, size, size+1)}
-	if _, err := io.ReadFull(converted.Reader(), p.source); err != nil {
-		return err
-	}
-	p.layout.text = r.document.Record.Grow(nil, size+1)
-	p.start(formatOf(r.contentType))
-	page := p.readAll()
-	r.Title, r.held, r.isStreamed = page.Title, page.Text, false
-	return nil
-}
-
-func (r *Reader) tooLarge(what string) error {
-	return r.document.Record.Problem(fmt.Errorf("%w: the %s has more than %d MiB", warc.ErrTooLarge, what, MaxPage>>20))
 }
 
 // startStream opens the body of a streamed Reader, unless that has been done.
@@ -218,7 +177,11 @@ func (r *Reader) Read(p []byte) (int, error) {
 		if err := r.startStream(); err != nil {
 			return 0, err
 		}
-		return r.stream.Read(p)
+		n, err := r.stream.Read(p)
+		if err != nil {
+			r.spooled.Reset()
+		}
+		return n, err
 	}
 	if len(r.held) == 0 {
 		return 0, r.end
@@ -254,9 +217,10 @@ func (r *Reader) readAll() ([]byte, error) {
 	if !r.isStreamed {
 		return bytes.Clone(r.held), r.failure()
 	}
+	defer r.spooled.Reset()
 	all, err := io.ReadAll(io.LimitReader(r, MaxPage+1))
 	if len(all) > MaxPage {
-		return nil, r.tooLarge("text")
+		return nil, r.document.Record.Problem(ErrTooLarge)
 	}
 	return all, err
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/internal/warctest"
@@ -102,8 +101,8 @@ func TestDocuments(t *testing.T) {
 func TestPageOverTheLimit(t *testing.T) {
 	body := strings.Repeat(warctest.Gzip(strings.Repeat(" ", 1<<20)), MaxPage>>20) + warctest.Gzip("a")
 	_, err := last(t, Open, response("Content-Type: text/html\r\nContent-Encoding: gzip", body))
-	if !errors.Is(err, warc.ErrTooLarge) || !strings.Contains(err.Error(), pageURI) {
-		t.Errorf("Open: %v; want %v with the URL", err, warc.ErrTooLarge)
+	if !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), pageURI) {
+		t.Errorf("Open: %v; want %v with the URL", err, ErrTooLarge)
 	}
 }
 

@@ -26,8 +26,8 @@ func FromHTML(body []byte, contentType string) Page {
 }
 
 // readPage is FromHTML with the text in memory from grow.
-func readPage(body []byte, contentType string, grow func([]byte, int) []byte) Page {
-	p := newPageReader(body, contentType)
+func readPage(body []byte, contentType string, grow growFunc) Page {
+	p := newPageReader(body, contentType, grow)
 	defer p.release()
 	page := p.readAll()
 	page.Text = append(grow(nil, len(page.Text)), page.Text...)
@@ -36,7 +36,7 @@ func readPage(body []byte, contentType string, grow func([]byte, int) []byte) Pa
 
 // Title returns the title that [FromHTML] would, and stops there.
 func Title(body []byte, contentType string) string {
-	p := newPageReader(body, contentType)
+	p := newPageReader(body, contentType, slices.Grow)
 	defer p.release()
 	for !p.hasTitle && p.next() {
 	}
@@ -46,6 +46,7 @@ func Title(body []byte, contentType string) string {
 // A pageReader turns the tokens of a page into text. It builds no tree: all that matters about the open elements
 // is whether one hides its content, keeps its white space, or is SVG or MathML, and a counter tells each.
 type pageReader struct {
+	memory []byte // of both source and the text
 	source []byte // a copy of the page, because the lexer writes to it
 	input  *parse.Input
 	lexer  *lex.Lexer
@@ -65,19 +66,32 @@ type pageReader struct {
 var pageReaders = sync.Pool{New: func() any { return new(pageReader) }}
 
 // maxPooled is the size of the largest buffer that is kept for the next document.
-const maxPooled = 4 << 20
+const maxPooled = 6 << 20
 
-func newPageReader(body []byte, contentType string) *pageReader {
+func newPageReader(body []byte, contentType string, grow growFunc) *pageReader {
 	if !formatOf(contentType).isPage() {
 		_, parameters, _ := strings.Cut(contentType, ";")
 		contentType = "text/html;" + parameters
 	}
-	body = UTF8(body, contentType)
+	body = toUTF8(body, contentType, grow)
 	p := pageReaders.Get().(*pageReader)
-	p.source = slices.Grow(p.source, len(body)+1) // The lexer puts a NUL after the page.
-	p.source = append(p.source, body...)
+	p.makeRoom(len(body))
+	copy(p.source, body)
 	p.start(formatOf(contentType))
 	return p
+}
+
+// makeRoom gives p.source its size. The text is written to the same memory, behind the lexer. It never
+// catches up, given a lead of a fifth of the page: the most that grows is a reference of five bytes, to six.
+func (p *pageReader) makeRoom(size int) {
+	lead := size/5 + 2
+	need := lead + size + 1 // The lexer puts a NUL after the page.
+	if cap(p.memory) < need {
+		p.memory = nil // Making the next may start a collection.
+		p.memory = make([]byte, 0, need+min(need, 1<<20))
+	}
+	p.source = p.memory[lead : lead+size]
+	p.layout.text = p.memory
 }
 
 // start sets the lexer at the start of p.source.
@@ -88,8 +102,8 @@ func (p *pageReader) start(f format) {
 }
 
 func (p *pageReader) release() {
-	if cap(p.source) <= maxPooled {
-		*p = pageReader{source: p.source[:0], layout: layout{text: p.layout.text[:0]}}
+	if cap(p.memory) <= maxPooled {
+		*p = pageReader{memory: p.memory}
 		pageReaders.Put(p)
 	}
 }
@@ -109,7 +123,11 @@ func (p *pageReader) next() bool {
 		p.skip(n)
 		rest = rest[n:]
 	}
-	p.steerLexer(rest)
+	if p.followsXML() && bytes.HasPrefix(rest, []byte(cdataStart)) {
+		p.readCDATA(rest)
+		return true
+	}
+	steerLexer(rest)
 	switch token, _ := p.lexer.Next(); token {
 	case lex.ErrorToken:
 		return false
@@ -130,7 +148,7 @@ func (p *pageReader) skip(n int) {
 }
 
 // steerLexer changes the markup at the start of rest, if the lexer would not read it as the HTML standard does.
-func (p *pageReader) steerLexer(rest []byte) {
+func steerLexer(rest []byte) {
 	if len(rest) < len("</>") || rest[0] != '<' {
 		return
 	}
@@ -141,10 +159,10 @@ func (p *pageReader) steerLexer(rest []byte) {
 			rest[2] = '_'
 		}
 	case '!':
-		if bytes.HasPrefix(rest, []byte("<!-->")) || bytes.HasPrefix(rest, []byte("<!--->")) {
-			rest[2] = ' ' // Now it ends at the first ">".
-		} else if bytes.HasPrefix(rest, []byte("<![CDATA[")) {
-			p.readCDATA(rest)
+		for _, start := range [...]string{"<!-->", "<!--->", cdataStart} {
+			if bytes.HasPrefix(rest, []byte(start)) {
+				rest[2] = ' ' // Now it is a comment that ends at the first ">".
+			}
 		}
 	case '/':
 		if rest[2] == '>' {
@@ -161,15 +179,16 @@ func startsTag(b []byte, name string) bool {
 
 func endsName(c byte) bool { return isSpace(c) || c == '/' || c == '>' }
 
-// readCDATA shows the text of the CDATA section at the start of rest, where XML's rules hold. It leaves the lexer
-// an empty comment. Elsewhere the section is itself a comment, which ends at the first ">".
+// followsXML reports whether there are CDATA sections and empty-element tags here.
+func (p *pageReader) followsXML() bool { return p.isXML || p.foreign > 0 }
+
+const cdataStart = "<![CDATA["
+
+// readCDATA shows the text of the CDATA section at the start of rest.
 func (p *pageReader) readCDATA(rest []byte) {
-	if p.isXML || p.foreign > 0 {
-		content, _, _ := bytes.Cut(rest[len("<![CDATA["):], []byte("]]>"))
-		p.show(content)
-		clear(content)
-	}
-	rest[2] = ' '
+	content, after, _ := bytes.Cut(rest[len(cdataStart):], []byte("]]>"))
+	p.skip(len(rest) - len(after))
+	p.show(content)
 }
 
 func (p *pageReader) startTag(r role) {
@@ -181,8 +200,7 @@ func (p *pageReader) startTag(r role) {
 		return
 	}
 	p.separate(r)
-	followsXML := p.isXML || p.foreign > 0 || r == roleForeign
-	if token == lex.StartTagVoidToken && followsXML {
+	if token == lex.StartTagVoidToken && (p.followsXML() || r == roleForeign) {
 		*p.lexer = *lex.NewLexer(p.input) // The old one would look for the end tag of <script/>.
 		return
 	}

@@ -39,6 +39,7 @@ func TestVisibleText(t *testing.T) {
 		{"quote in svg", `<svg><text>5"</text></svg><p>a<script>b</script>`, "5\"\na\n"},
 		{"math", "<math><mi>x</mi><annotation>tex</annotation></math>!", "x!\n"},
 		{"xml island", "<xml><p>a", "a\n"},
+		{"long CDATA", "<svg><![CDATA[0123456789012345678901234567890]]>a", "0123456789012345678901234567890a\n"},
 		{"CDATA", "a<![CDATA[b>c <svg><text><![CDATA[<d>&amp;]]></text></svg>e", "ac <d>&amp; e\n"},
 	}
 	for _, tt := range tests {
@@ -87,13 +88,15 @@ func TestHostilePages(t *testing.T) {
 		{"many attributes", "<a", " b=c", ">a", "a\n"},
 		{"unclosed titles", "a", "<title>", "", "a\n"},
 		{"unclosed CDATA", "<svg><desc>", "<![CDATA[", "", ""},
+		{"references that grow", "", "&nGt;<b>", "", strings.Repeat("≫⃒", n) + "\n"},
+		{"the same, with nothing between", "", "&nGt;", "<p>a", strings.Repeat("≫⃒", n) + "\na\n"},
 		{"charsets", "", "<meta charset>", "a", "a\n"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			page := tt.start + strings.Repeat(tt.repeated, n) + tt.end
 			if got := FromHTML([]byte(page), "text/html").Text; string(got) != tt.want {
-				t.Errorf("text ends in %q, want %q", tail(string(got)), tt.want)
+				t.Errorf("text ends in %q, want %q", tail(string(got)), tail(tt.want))
 			}
 		})
 	}

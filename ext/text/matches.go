@@ -43,6 +43,7 @@ func (m *Matches) Each(found func(Match) error) error {
 		return found(match)
 	}
 	if r.isStreamed {
+		defer r.spooled.Reset()
 		return m.pattern.Search(r, pass)
 	}
 	for _, match := range m.found {
