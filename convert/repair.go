@@ -27,56 +27,50 @@ type Change struct {
 
 // Repair writes every selected record of src that can be saved, in a form that
 // the strict Reader accepts, and tells report, which may be nil, of each change.
-// An ARC file comes out as WARC.
+// An ARC file comes out as WARC. Of the Options, it uses those that say how files are stored.
 //
 // It changes no byte of a block. Of a cut record it saves the start, marked
 // WARC-Truncated and without the digests that no longer hold.
 func (o Options) Repair(ctx context.Context, src *source.Source, path string, report func(Change)) (Result, error) {
-	out, err := o.newOutput(src, path)
-	defer out.discard()
-	if err != nil {
-		return Result{}, err
-	}
 	if report == nil {
 		report = func(Change) {}
 	}
-	r := &repairer{ctx: ctx, src: src, report: report, pipeline: newPipeline(o.Packer, out, src.Options.Workers)}
-	r.buf = make([]byte, 128<<10)
-	defer r.closeFile()
-	if err := r.repairAll(); err != nil {
-		return Result{}, err
-	}
-	if r.records == 0 {
-		return Result{}, ErrNothingSaved
-	}
-	if err := r.pipeline.flush(); err != nil {
-		return Result{}, err
-	}
-	if err := out.finish(); err != nil {
-		return Result{}, err
-	}
-	files, err := out.commit()
-	return Result{Files: files, Records: r.records}, err
+	o.Revisits, o.Transform, o.Report = KeepRevisits, nil, ""
+	j := o.newJob(ctx, src)
+	return j.run(func() error {
+		out := &target{path: path, files: src.Files, packer: o.Packer, packaged: o.Package != nil}
+		if err := j.set.Check(j.firstPath(out)); err != nil {
+			return err
+		}
+		r := &repairer{job: j, onChange: report, archive: j.newArchive(out)}
+		defer r.archive.close()
+		defer r.closeFile()
+		if err := r.repairAll(); err != nil {
+			return err
+		}
+		if !r.hasSaved {
+			return ErrNothingSaved
+		}
+		return r.archive.finish()
+	})
 }
 
 // A repairer reads its inputs as any job does, on all cores, and copies the records that are sound.
 // Wherever that reading meets anything else, a salvage takes over from the last sound record. It
 // hands back at the first sound record that both have found, so each byte is dealt with by one of them.
 type repairer struct {
-	ctx    context.Context
-	src    *source.Source
-	report func(Change)
-	file   *salvage // of the current file
-
-	pipeline *pipeline
-	buf      []byte
-	records  int
+	*job
+	onChange func(Change)
+	archive  *archive
+	hasSaved bool
+	file     *salvage // of the current file
 }
 
 // A judgedRecord is a record with what a worker has found out about it.
 type judgedRecord struct {
 	*source.Record
 	sound, selected bool
+	entry           *entry // if it is both, unless its block must be read again
 }
 
 func (r *repairer) repairAll() error {
@@ -149,8 +143,19 @@ func (r *repairer) judge(rec *source.Record) (judgedRecord, error) {
 	if err != nil {
 		return judgedRecord{}, err
 	}
-	sound := repair.IsSound(rec.Record, func() io.Reader { return blockOf(rec) })
-	return judgedRecord{Record: rec, sound: sound, selected: selected}, rec.Finish()
+	judged := judgedRecord{Record: rec, selected: selected}
+	judged.sound = repair.IsSound(rec.Record, func() io.Reader { return blockOf(rec) })
+	if err := rec.Finish(); err != nil {
+		return judgedRecord{}, err
+	}
+	packer := r.archive.target.packer
+	_, held := rec.Bytes()
+	isAtHand := held || r.mayCopyMember(rec, packer)
+	hasLength := rec.Header.Has(warc.HeaderContentLength) // otherwise it is a deviation, and is mended
+	if judged.sound && selected && isAtHand && hasLength {
+		judged.entry, err = r.copyEntry(rec, packer)
+	}
+	return judged, err
 }
 
 // blockOf returns a reader of a block: from its start if it is in memory, and otherwise of what is left.
@@ -167,45 +172,40 @@ func (r *repairer) take(rec judgedRecord) error {
 	if err != nil || !mayCopy || !rec.selected {
 		return err
 	}
-	return r.copyRecord(rec.Record)
+	if rec.entry != nil {
+		return r.add(rec.entry)
+	}
+	again, err := r.src.Open(r.ctx, rec.Place(), 0) // it was streamed to be judged
+	if err != nil {
+		return err
+	}
+	defer again.Close()
+	e, err := r.copyEntry(again, r.archive.target.packer)
+	if err != nil {
+		return err
+	}
+	return r.add(e)
 }
 
-func (r *repairer) copyRecord(rec *source.Record) error {
-	r.pipeline.startGroup("")
-	at, packer := rec.Position(), r.pipeline.packer
-	_, held := rec.Bytes()
-	var err error
-	switch {
-	case packer != nil && packer.Name() == "gzip" && rec.Compression() == "gzip" && at.OwnsMember() && rec.Stored() != nil:
-		err = r.pipeline.copyStored(io.NewSectionReader(rec.Stored(), at.Offset, at.Length), r.buf)
-	case held:
-		err = rec.WriteWARC(r.pipeline)
+// addPiece writes a record that a salvage has saved.
+func (r *repairer) addPiece(rec *source.Record, p *repair.Piece) (err error) {
+	const maxHeld = 4 << 20
+	e := &entry{record: rec, header: p.Record}
+	switch packer := r.archive.target.packer; {
+	case packer == nil:
+		e.write = p.WriteWARC
+	case p.Block.Size() > maxHeld:
+		e.write = r.packInTurn(packer, p.WriteWARC)
 	default:
-		err = r.copyAgain(rec.Place())
+		e.write, err = packNow(rec, packer, p.WriteWARC)
 	}
 	if err != nil {
 		return err
 	}
-	r.records++
-	return r.pipeline.endRecord()
+	return r.add(e)
 }
 
-// copyAgain is for a record that was streamed to be judged.
-func (r *repairer) copyAgain(at source.Place) error {
-	rec, err := r.src.Open(r.ctx, at, 0)
-	if err != nil {
-		return err
-	}
-	defer rec.Close()
-	return rec.WriteWARC(r.pipeline)
-}
-
-// writePiece writes a record that a salvage has saved.
-func (r *repairer) writePiece(p *repair.Piece) error {
-	r.pipeline.startGroup("")
-	if err := p.WriteWARC(r.pipeline); err != nil {
-		return err
-	}
-	r.records++
-	return r.pipeline.endRecord()
+func (r *repairer) add(e *entry) error {
+	r.hasSaved = true
+	return r.archive.add(e)
 }

@@ -175,7 +175,7 @@ func (s *salvage) saveWhile(wanted func(next repair.Place) bool) error {
 }
 
 func (s *salvage) save(p *repair.Piece) error {
-	selected, err := s.selects(p)
+	rec, err := s.selectedRecord(p)
 	if err != nil {
 		return err
 	}
@@ -184,26 +184,34 @@ func (s *salvage) save(p *repair.Piece) error {
 			c.Message = s.notWARC.Reason()
 		}
 		// Nobody knows whether the bytes of a lost range would have been selected.
-		if selected || p.Record == nil || c.End > c.Offset {
-			s.report(Change{File: s.input.String(), Offset: c.Offset, Lost: c.Lost, End: c.End, Message: c.Message})
+		if rec != nil || p.Record == nil || c.End > c.Offset {
+			s.onChange(Change{File: s.input.String(), Offset: c.Offset, Lost: c.Lost, End: c.End, Message: c.Message})
 		}
 	}
-	if !selected {
+	if rec == nil {
 		return nil
 	}
-	return s.writePiece(p)
+	return s.addPiece(rec, p)
 }
 
-// selects reports whether p is a record that the selection takes.
-func (s *salvage) selects(p *repair.Piece) (bool, error) {
-	if p.Record == nil || !s.src.Narrowed() {
-		return p.Record != nil, nil
+// selectedRecord returns p as a record, or nil if it is none or the selection leaves it out.
+func (s *salvage) selectedRecord(p *repair.Piece) (*source.Record, error) {
+	if p.Record == nil {
+		return nil, nil
 	}
-	const longestHTTPHeader = 1 << 20 // a selection looks no further
-	start := make([]byte, min(p.Block.Size(), longestHTTPHeader))
-	if _, err := io.ReadFull(p.Block, start); err != nil {
-		return false, s.failure(err)
+	var block []byte
+	if s.src.Narrowed() {
+		const maxHeld = 4 << 20 // of a longer block, a selection sees the start
+		block = make([]byte, min(p.Block.Size(), maxHeld))
+		if _, err := io.ReadFull(p.Block, block); err != nil {
+			return nil, s.failure(err)
+		}
 	}
-	at := warc.Position{Ordinal: s.ordinal, Offset: p.Offset, Skip: p.Skip, Size: int64(len(start))}
-	return s.src.Selects(s.src.NewRecord(s.input, at, p.Record, start))
+	at := warc.Position{Ordinal: s.ordinal, Offset: p.Offset, Skip: p.Skip, Size: int64(len(block))}
+	rec := s.src.NewRecord(s.input, at, p.Record, block)
+	selected, err := s.src.Selects(rec)
+	if err != nil || !selected {
+		return nil, err
+	}
+	return rec, nil
 }
