@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -29,8 +30,16 @@ type File struct {
 	Ranges []Range
 	// Parent is the file that holds this one, if it is a member of a package.
 	Parent *File
+	// Contents is what a [Lister] has learnt of a file that holds others.
+	Contents any
+	// Size, if not 0, is the length of what Opener gives, which must then be no pipe. Small files are read side by side.
+	Size int64
 
 	resolver *Resolver
+
+	downloads     bool          // a URL is read as a pipe
+	sniffed       *bufio.Reader // holds the first bytes of a pipe
+	sniffedCloser io.Closer
 
 	mu        sync.Mutex
 	spooled   bool       // a pipe is to be recorded
@@ -103,8 +112,11 @@ func (f *File) isPath() bool {
 	return f.Open == nil && f.Opener == nil && f.Name != "-" && !isHTTP(f.Name)
 }
 
-// regularSize returns the size of a regular file of this machine, without opening it.
+// regularSize returns the size of a file that is no pipe, if that is known without opening it.
 func (f *File) regularSize() (size int64, ok bool) {
+	if f.Size > 0 {
+		return f.Size, true
+	}
 	if !f.isPath() {
 		return 0, false
 	}
@@ -154,6 +166,8 @@ func (f *File) open(ctx context.Context, seek bool) (*Handle, error) {
 // openName is the one place where a name becomes bytes. An Opener gets the second context.
 func (f *File) openName(ctx, lasting context.Context) (h *Handle, err error) {
 	switch {
+	case f.sniffed != nil:
+		h = &Handle{pipe: &interruptible{r: f.sniffed}, closer: f.sniffedCloser}
 	case f.Open != nil:
 		h, err = openStore(f.Open)
 	case f.Opener != nil:
@@ -167,6 +181,9 @@ func (f *File) openName(ctx, lasting context.Context) (h *Handle, err error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if f.downloads && h.IsRemote() {
+		h = &Handle{pipe: &interruptible{r: h.Section(0, -1)}, closer: h}
 	}
 	if h.pipe != nil {
 		h.pipe.ctx = ctx
@@ -211,12 +228,6 @@ func (f *File) startReading(h *Handle, whole bool) error {
 	return nil
 }
 
-func (f *File) spool() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.spooled = true
-}
-
 // forget deletes the recording of a pipe.
 func (f *File) forget() {
 	f.mu.Lock()
@@ -242,10 +253,8 @@ func (f *File) Head(ctx context.Context, codecs warc.Codecs) ([]byte, error) {
 	f.mu.Lock()
 	spooled := f.spooled
 	f.mu.Unlock()
-	if !spooled && f.isPath() {
-		if info, err := os.Stat(f.Name); err == nil && !info.Mode().IsRegular() {
-			return nil, nil // closing a named pipe would end its writer
-		}
+	if !spooled && f.IsNamedPipe() {
+		return nil, nil // closing it would end its writer
 	}
 	h, err := f.open(ctx, false)
 	if err != nil {

@@ -136,17 +136,22 @@ func (w *folderWalk) visit(ctx context.Context, path string, kind fs.FileMode) e
 	if path == "-" {
 		path = "./-"
 	}
-	f := w.File(path)
-	if NamedLikeArchive(path) {
-		w.files = append(w.files, f)
-		return nil
-	}
-	listed, err := w.list(ctx, f)
-	if listed == nil && err == nil && w.looksLikeArchive(ctx, f) {
-		listed = []*File{f}
-	}
-	w.files = append(w.files, listed...)
+	found, err := w.Archives(ctx, w.File(path))
+	w.files = append(w.files, found...)
 	return err
+}
+
+// Archives returns what a file adds to the inputs when it is found in a folder:
+// itself if it is an archive, what a Lister gives for it, or nothing.
+func (r *Resolver) Archives(ctx context.Context, f *File) ([]*File, error) {
+	if NamedLikeArchive(f.Name) {
+		return []*File{f}, nil
+	}
+	listed, err := r.list(ctx, f)
+	if listed == nil && err == nil && r.looksLikeArchive(ctx, f) {
+		return []*File{f}, nil
+	}
+	return listed, err
 }
 
 var (

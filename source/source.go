@@ -124,14 +124,16 @@ func (p Pass) Each(ctx context.Context, do func(*Record) error) error {
 // temporary files, so that they can be read again. It reads nothing itself.
 func (s *Source) Spool() {
 	for _, f := range s.Files {
-		f.spool()
+		f.Spool()
 	}
 }
 
 // Close deletes the temporary files that Spool and Open have made.
 func (s *Source) Close() {
 	for _, f := range s.Files {
-		f.forget()
+		for ; f != nil; f = f.Parent {
+			f.forget()
+		}
 	}
 	s.cache.close()
 }
