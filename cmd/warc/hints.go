@@ -11,8 +11,10 @@ import (
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/ext/cdx"
+	"github.com/go-filesystems/warc/ext/s3"
 	"github.com/go-filesystems/warc/ext/selection"
 	"github.com/go-filesystems/warc/ext/text"
+	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/remote"
 	"github.com/go-filesystems/warc/source"
@@ -20,7 +22,14 @@ import (
 
 func hintFor(err error) string {
 	at, _ := errors.AsType[*warc.Error](err)
+	refusal, _ := errors.AsType[*s3.Error](err)
 	switch {
+	case refusal != nil && refusal.Code == "NoSuchKey":
+		return "check the name; with a closing /, it stands for all the archives under that prefix"
+	case refusal != nil:
+		return "check the name, the AWS credentials and AWS_ENDPOINT_URL"
+	case errors.Is(err, wacz.ErrFormat):
+		return "get another copy of the package"
 	case errors.Is(err, fs.ErrExist):
 		return "--force overwrites it"
 	case errors.Is(err, fs.ErrNotExist):
@@ -69,7 +78,7 @@ func hintFor(err error) string {
 	case at.Ordinal < 0:
 		return `offsets are those that "warc ls" shows; an index may be out of date`
 	case errors.Is(err, warc.ErrNotWARC):
-		return "warc reads WARC and ARC files: plain, gzip or zstd"
+		return "warc reads WARC and ARC files: plain, gzip or zstd; and WACZ packages"
 	case errors.Is(err, warc.ErrTrailer):
 		return `Content-Length may be wrong; "warc repair" saves the readable records`
 	case errors.Is(err, warc.ErrSyntax), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, warc.ErrTooLarge):

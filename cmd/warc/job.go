@@ -11,6 +11,7 @@ import (
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/codecs"
 	"github.com/go-filesystems/warc/ext/selection"
+	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -66,7 +67,9 @@ func (a *app) listedNames(ctx context.Context) (names []string, _ error) {
 
 // resolver knows every kind of name that the command takes.
 func (a *app) resolver() *source.Resolver {
-	return &source.Resolver{Codecs: codecs.All()}
+	r := &source.Resolver{Codecs: codecs.All(), Listers: []source.Lister{wacz.List}}
+	a.s3.AddTo(r)
+	return r
 }
 
 // open returns the selected records of the files that names stand for. The caller closes both results.

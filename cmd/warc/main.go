@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/go-filesystems/warc/ext/s3"
 )
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -22,6 +24,7 @@ type app struct {
 	terminal bool // standard output is one
 	report   reporter
 	input    input
+	s3       s3.Client
 	started  bool // the command line was accepted
 
 	// A command that answers a question, as grep and diff do, exits with its answer of 0 or 1, and with 2 for trouble.
@@ -77,9 +80,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "warc",
 		Short: "Read, check, index and convert web archives",
-		Long: `Read, check, index and convert web archives: WARC and ARC, plain, gzip or zstd.
+		Long: `Read, check, index and convert web archives: WARC, ARC and WACZ; plain, gzip or zstd.
 
-A FILE is a path, a folder of archives, an http(s) URL, or - for standard input.
+A FILE is a path, a folder of archives, an http(s) or s3 URL, or - for standard input.
 Exit status: 0 for success, 1 for damage, a failure or something not found, 2 for wrong usage.`,
 		Example: `  warc ls crawl.warc.gz
   warc cat --url example.org/about --payload crawl.warc.gz

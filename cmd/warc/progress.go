@@ -18,11 +18,15 @@ func (r *reporter) progress(files []*source.File) func(*source.File, int64) {
 	}
 	starts, total := map[*source.File]int64{}, int64(0)
 	for _, f := range files {
+		starts[f] = max(total, 0)
 		info, err := os.Stat(f.Name)
-		if starts[f] = max(total, 0); err != nil || !info.Mode().IsRegular() || total < 0 {
-			total = -1
-		} else {
+		switch {
+		case total >= 0 && f.Size > 0:
+			total += f.Size
+		case total >= 0 && err == nil && info.Mode().IsRegular():
 			total += info.Size()
+		default:
+			total = -1
 		}
 	}
 	due := time.Now().Add(500 * time.Millisecond)
