@@ -12,9 +12,10 @@ import (
 )
 
 func TestFullDisk(t *testing.T) {
-	prefix, large := filepath.Join(t.TempDir(), "c"), Noise(rand.New(rand.NewPCG(1, 1)), 1<<20)
+	prefix := filepath.Join(t.TempDir(), "c")
+	large := Noise(rand.New(rand.NewPCG(1, 1)), 1<<20)
 	w := Must(crawl.Create(prefix))
-	Equal(t, "before", []error{w.Add(resource("http://a/", "1")), w.Sync()}, []error{nil, nil})
+	add(t, w, "http://a/", "1")
 
 	var usual syscall.Rlimit
 	Must(0, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
@@ -22,8 +23,12 @@ func TestFullDisk(t *testing.T) {
 	record := resource("http://b/", large)
 	err := w.Add(record)
 	Must(0, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
-	Equal(t, "full", []any{errors.Is(err, syscall.EFBIG), blocks(ReadFile(t, prefix+"--0000.warc.gz.open"))[1:]}, []any{true, []string{"1"}})
+	if !errors.Is(err, syscall.EFBIG) {
+		t.Fatalf("Add gives %v, want EFBIG", err)
+	}
+	Equal(t, "blocks after the failure", added(t, prefix+"--0000.warc.gz.open"), []string{"1"})
 
-	Equal(t, "with room again", []error{w.Add(record), w.Close()}, []error{nil, nil})
-	Equal(t, "records", blocks(ReadFile(t, prefix+"--0000.warc.gz"))[1:], []string{"1", large})
+	Equal(t, "error of Add with room again", w.Add(record), nil)
+	Equal(t, "error of Close", w.Close(), nil)
+	Equal(t, "blocks", added(t, prefix+"--0000.warc.gz"), []string{"1", large})
 }

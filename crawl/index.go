@@ -31,18 +31,21 @@ func (l Line) String() string {
 
 // ParseLine reads a line of an .idx file. The file name may hold spaces.
 func ParseLine(text string) (Line, error) {
-	var last [3]string
-	rest := strings.TrimSpace(text)
-	for i := 2; i >= 0; i-- {
-		space := strings.LastIndexAny(rest, " \t")
-		rest, last[i] = strings.TrimRight(rest[:space+1], " \t"), rest[space+1:]
-	}
-	offset, offsetErr := strconv.ParseUint(last[1], 10, 62)
-	length, lengthErr := strconv.ParseUint(last[2], 10, 62)
-	if rest == "" || offsetErr != nil || lengthErr != nil {
+	rest, lengthText := cutLastWord(strings.TrimSpace(text))
+	rest, offsetText := cutLastWord(rest)
+	file, domain := cutLastWord(rest)
+	// With 62 bits each, their sum cannot overflow.
+	offset, offsetErr := strconv.ParseUint(offsetText, 10, 62)
+	length, lengthErr := strconv.ParseUint(lengthText, 10, 62)
+	if file == "" || offsetErr != nil || lengthErr != nil {
 		return Line{}, fmt.Errorf("%.100q is not <file> <domain> <offset> <length>", text)
 	}
-	return Line{rest, strings.ToLower(last[0]), int64(offset), int64(length)}, nil
+	return Line{File: file, Domain: strings.ToLower(domain), Offset: int64(offset), Length: int64(length)}, nil
+}
+
+func cutLastWord(text string) (rest, word string) {
+	start := strings.LastIndexAny(text, " \t") + 1
+	return strings.TrimRight(text[:start], " \t"), text[start:]
 }
 
 // Extend adds l to lines, as a part of the last one if it continues that.
@@ -51,11 +54,15 @@ func Extend(lines []Line, l Line) []Line {
 	if l.Domain == "" || l.Length == 0 {
 		return lines
 	}
-	if n := len(lines) - 1; n >= 0 && lines[n].File == l.File && lines[n].Domain == l.Domain && lines[n].Offset+lines[n].Length == l.Offset {
-		lines[n].Length += l.Length
+	if last := len(lines) - 1; last >= 0 && l.continues(lines[last]) {
+		lines[last].Length += l.Length
 		return lines
 	}
 	return append(lines, l)
+}
+
+func (l Line) continues(before Line) bool {
+	return l.File == before.File && l.Domain == before.Domain && l.Offset == before.Offset+before.Length
 }
 
 // Locate returns the range of f that l means.
@@ -99,8 +106,8 @@ func (l Line) Locate(ctx context.Context, f *source.File, first int64, codecs wa
 			return r, err
 		}
 	}
-	const format = "%s has no records of %q in that range: it may be cut short, or lines before this one may be missing"
-	return source.Range{}, fmt.Errorf(format, f, l.Domain)
+	const causes = "it may be cut short, or lines before this one may be missing"
+	return source.Range{}, fmt.Errorf("%s has no records of %q in that range: %s", f, l.Domain, causes)
 }
 
 // A rangeStart is what a range holds up to its first capture.

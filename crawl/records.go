@@ -1,5 +1,3 @@
-// Package crawl makes records, and writes them as a crawl: numbered .warc.gz
-// files, with an index of where each domain's records are.
 package crawl
 
 import (
@@ -14,9 +12,15 @@ import (
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/internal/dedupe"
 	"github.com/go-filesystems/warc/internal/recordid"
 	"github.com/go-filesystems/warc/internal/spool"
 	"github.com/go-filesystems/warc/internal/uri"
+)
+
+const (
+	requestType  = "application/http; msgtype=request"
+	responseType = "application/http; msgtype=response"
 )
 
 // A Record has its ID, date, length and digests filled in. Its Header can
@@ -45,13 +49,6 @@ func (r *Record) Close() {
 // PayloadDigest returns WARC-Payload-Digest, by which duplicates are found.
 func (r *Record) PayloadDigest() string { return r.Header.Get(warc.HeaderPayloadDigest) }
 
-func (r *Record) open() io.Reader {
-	if r.spilled == nil {
-		return bytes.NewReader(r.Block)
-	}
-	return r.spilled.Reader()
-}
-
 func newRecord(typ, target, mediaType string) *Record {
 	r := new(Record)
 	h := &r.Header
@@ -75,30 +72,71 @@ func (r *Record) setBlock(block []byte) {
 	r.describeBlock(int64(len(block)), digest.Of(block))
 }
 
-// readBlock also adds the payload digest.
+// readBlock makes a copy of block r's own, with its length and digest.
 func (r *Record) readBlock(block io.Reader) error {
-	sum := digest.New()
 	r.spilled = new(spool.Buffer)
-	size, err := io.Copy(io.MultiWriter(r.spilled, sum), block)
+	if _, err := io.Copy(r.spilled, block); err != nil {
+		return err
+	}
+	return r.takeBlock(r.spilled)
+}
+
+// hold makes block r's, without a copy.
+func (r *Record) hold(block *spool.Buffer) {
+	r.Block, r.spilled = nil, block
+	if inMemory, ok := block.Bytes(); ok {
+		r.Block, r.spilled = inMemory, nil
+	}
+}
+
+// takeBlock holds block, and adds its length and digest.
+func (r *Record) takeBlock(block *spool.Buffer) error {
+	r.hold(block)
+	sum := digest.New()
+	if _, err := block.WriteTo(sum); err != nil {
+		return err
+	}
+	r.describeBlock(block.Size(), sum.Digest())
+	return nil
+}
+
+func (r *Record) addPayloadDigest() error {
+	m, err := r.message()
+	switch {
+	case errors.Is(err, warc.ErrTooLarge):
+		return nil // the head is so long that no reader will find a payload
+	case err != nil:
+		return err
+	case m.Head == "":
+		r.Header.Add(warc.HeaderPayloadDigest, r.Header.Get(warc.HeaderBlockDigest))
+		return nil
+	}
+	sum, err := m.PayloadDigest()
 	if err != nil {
 		return err
 	}
-	if b, ok := r.spilled.Bytes(); ok {
-		r.Block, r.spilled = b, nil
+	r.Header.Add(warc.HeaderPayloadDigest, sum.String())
+	return nil
+}
+
+// message reads r's block as HTTP.
+func (r *Record) message() (*httpmsg.Message, error) { return httpmsg.New(&r.Record, r.spilledBlock()) }
+
+// spilledBlock returns a reader of the block, or nil if that is in Block.
+func (r *Record) spilledBlock() io.Reader {
+	if r.spilled == nil {
+		return nil
 	}
-	payload := sum.Digest()
-	r.describeBlock(size, payload)
-	m, err := httpmsg.New(&r.Record, r.open())
-	if err == nil && m.Head != "" {
-		payload, err = m.PayloadDigest()
-	}
-	r.Header.Add(warc.HeaderPayloadDigest, payload.String())
-	return err
+	return r.spilled.Reader()
 }
 
 func newCapture(typ, target, mediaType string, block io.Reader) (*Record, error) {
 	r := newRecord(typ, target, mediaType)
-	if err := r.readBlock(block); err != nil {
+	err := r.readBlock(block)
+	if err == nil {
+		err = r.addPayloadDigest()
+	}
+	if err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -118,7 +156,8 @@ func fieldsRecord(typ, target string, fields []warc.Field) *Record {
 
 // Warcinfo describes the file that it opens, with fields such as "software" and "operator".
 func Warcinfo(filename string, fields ...warc.Field) *Record {
-	r := fieldsRecord(warc.TypeWarcinfo, "", append([]warc.Field{{Name: "format", Value: "WARC File Format 1.1"}}, fields...))
+	format := warc.Field{Name: "format", Value: "WARC File Format 1.1"}
+	r := fieldsRecord(warc.TypeWarcinfo, "", append([]warc.Field{format}, fields...))
 	if filename != "" {
 		r.Header.Add(warc.HeaderFilename, filename)
 	}
@@ -144,10 +183,12 @@ func Resource(target, mediaType string, body io.Reader) (*Record, error) {
 
 // Pair holds an HTTP request and its response, each as it went over the wire.
 func Pair(target string, request, response io.Reader) (req, resp *Record, err error) {
-	if req, err = newCapture(warc.TypeRequest, target, "application/http; msgtype=request", request); err != nil {
+	req, err = newCapture(warc.TypeRequest, target, requestType, request)
+	if err != nil {
 		return nil, nil, err
 	}
-	if resp, err = newCapture(warc.TypeResponse, target, "application/http; msgtype=response", response); err != nil {
+	resp, err = newCapture(warc.TypeResponse, target, responseType, response)
+	if err != nil {
 		req.Close()
 		return nil, nil, err
 	}
@@ -158,24 +199,24 @@ func Pair(target string, request, response io.Reader) (req, resp *Record, err er
 // Revisit stands in for a response whose payload is that of an earlier record,
 // of which it needs only the header. It takes over the response's ID and links,
 // and closes it.
+//
+// Equal digests prove nothing about payloads that are empty or truncated, so
+// for those it returns the response as it is. [Transport.Dedupe] does all this
+// by itself, and compares the bytes too.
 func Revisit(response *Record, original warc.Header) (*Record, error) {
 	got, _ := digest.Parse(response.PayloadDigest())
-	if want, _ := digest.Parse(original.Get(warc.HeaderPayloadDigest)); !got.Equal(want) {
+	want, _ := digest.Parse(original.Get(warc.HeaderPayloadDigest))
+	if !got.Equal(want) {
 		return nil, errors.New("crawl: a revisit needs an original with the same payload digest")
 	}
-	m, err := httpmsg.New(&response.Record, response.open())
+	if got.Equal(digest.Of(nil)) || response.Header.Has(warc.HeaderTruncated) || original.Has(warc.HeaderTruncated) {
+		return response, nil
+	}
+	m, err := response.message()
 	if err != nil {
 		return nil, err
 	}
-	r := &Record{Record: warc.Record{Header: response.Header.Clone()}}
-	r.setBlock([]byte(m.Head))
-	h := &r.Header
-	h.Set(warc.HeaderType, warc.TypeRevisit)
-	h.Set(warc.HeaderTruncated, "length") // §6.7.2
-	h.Set(warc.HeaderProfile, "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest")
-	h.Set(warc.HeaderRefersTo, original.Get(warc.HeaderRecordID))
-	h.Set(warc.HeaderRefersToTargetURI, (&warc.Record{Header: original}).TargetURI())
-	h.Set(warc.HeaderRefersToDate, original.Get(warc.HeaderDate))
+	revisit := dedupe.Revisit(&response.Record, m.Head, dedupe.OriginalOf(original))
 	response.Close()
-	return r, nil
+	return &Record{Record: *revisit}, nil
 }

@@ -1,147 +1,130 @@
 package crawl
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"compress/gzip"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/internal/safefile"
-	"github.com/go-filesystems/warc/internal/spool"
-	"github.com/go-filesystems/warc/internal/uri"
-)
-
-const (
-	ending     = ".warc.gz"
-	openSuffix = ".open" // as Heritrix names an unfinished file
 )
 
 // Options holds a Writer's settings. The zero value is the default.
 type Options struct {
-	// MaxSize is the size at which a new file starts; 0 means 1 GB.
+	// MaxSize is the size at which Create's Writer starts a new file; 0 means 1 GB.
 	MaxSize int64
 	// Info holds more fields for each file's warcinfo.
 	Info []warc.Field
 	// Compressor makes a gzip writer; nil means that of compress/gzip.
 	Compressor func() warc.Compressor
+
+	// Packer, if set, is the compression of CreateFile, whatever the name of the file.
+	Packer Packer
+	// Force lets CreateFile replace a file that exists.
+	Force bool
 }
 
-// A Writer writes <prefix>--0000.warc.gz and so on, and <prefix>.idx.
-// It is safe for concurrent use, and each caller compresses its own records.
+func (o Options) gzip() *compression {
+	if o.Compressor != nil {
+		return newCompression(o.Compressor)
+	}
+	return newCompression(func() warc.Compressor { return gzip.NewWriter(nil) })
+}
+
+func (o Options) compressionFor(path string) (*compression, error) {
+	switch ending := strings.ToLower(filepath.Ext(path)); {
+	case o.Packer != nil:
+		return newCompressionBy(o.Packer), nil
+	case ending == ".gz":
+		return o.gzip(), nil
+	case ending == ".zst":
+		return nil, fmt.Errorf("crawl: %s needs an Options.Packer from package ext/codecs", path)
+	}
+	return newCompression(func() warc.Compressor { return nil }), nil
+}
+
+func (o Options) warcinfo(filename string) *Record {
+	info := warc.Header(o.Info).Clone()
+	if !info.Has("software") {
+		info.Add("software", "github.com/go-filesystems/warc")
+	}
+	return Warcinfo(filename, info...)
+}
+
+// A Writer stores the records of a crawl. It is safe for concurrent use.
+type Writer struct {
+	to        destination
+	exchanges openExchanges
+	originals originals
+}
+
+// A destination is files, or an archive of the caller's. Its methods are safe for concurrent use.
+type destination interface {
+	add([]*Record) error
+	sync() error
+	close() error
+}
+
+// Create returns a Writer of <prefix>--0000.warc.gz and so on, and <prefix>.idx.
+// Its files follow any that have that prefix.
 //
 // A file's name ends in .open until it is complete and synced, and only then
 // does the index name it. After a crash, the .open file holds every record that
 // Sync covered, and a new Writer leaves it alone and takes the next number.
-type Writer struct {
-	prefix  string
-	opts    Options
-	packers sync.Pool
-
-	mu    sync.Mutex
-	next  int
-	file  *safefile.File // nil between files
-	size  int64
-	lines []Line
-	err   error
-}
-
-// Create returns a Writer whose files follow any that have that prefix.
 func Create(prefix string) (*Writer, error) { return Options{}.Create(prefix) }
 
 // Create is like the function [Create], with these settings.
 func (o Options) Create(prefix string) (*Writer, error) {
-	if o.MaxSize = cmp.Or(o.MaxSize, 1e9); o.Compressor == nil {
-		o.Compressor = func() warc.Compressor { return gzip.NewWriter(nil) }
-	}
-	dir, base := filepath.Split(prefix)
-	entries, err := os.ReadDir(cmp.Or(dir, "."))
+	numbered, err := newNumberedFiles(prefix)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{prefix: prefix, opts: o}
-	follow := func(name string) {
-		rest, ok := strings.CutPrefix(name, base+"--")
-		digits, _, _ := strings.Cut(rest, ".")
-		if n, err := strconv.Atoi(digits); ok && err == nil {
-			w.next = max(w.next, n+1)
-		}
-	}
-	for _, e := range entries {
-		follow(e.Name())
-	}
-	// Finished files may have been moved away, and the index still names them.
-	return w, eachLine(prefix+".idx", follow)
+	return &Writer{to: newFiles(o, o.gzip(), numbered, cmp.Or(o.MaxSize, 1e9))}, nil
 }
 
-// A packer compresses one caller's records.
-type packer struct {
-	members spool.Buffer
-	writer  *warc.Writer
-}
+// CreateFile returns a Writer of one file, which is compressed if its name ends
+// in .gz. It fails with fs.ErrExist if there is such a file.
+//
+// Until Close, the name ends in .open, as with [Create]. If no record was added, Close leaves no file.
+func CreateFile(path string) (*Writer, error) { return Options{}.CreateFile(path) }
 
-func (w *Writer) pack(records ...*Record) (*packer, []Line, error) {
-	p, ok := w.packers.Get().(*packer)
-	if !ok {
-		p = new(packer)
-		p.writer = warc.NewCompressedWriter(&p.members, w.opts.Compressor())
-	}
-	var lines []Line
-	for _, r := range records {
-		start := p.members.Size()
-		if err := r.Write(p.writer); err != nil {
-			p.members.Reset()
-			return nil, nil, err
-		}
-		lines = Extend(lines, Line{Domain: uri.Host(r.TargetURI()), Offset: start, Length: p.members.Size() - start})
-	}
-	return p, lines, nil
-}
-
-func (w *Writer) release(p *packer) {
-	p.members.Reset()
-	w.packers.Put(p)
-}
-
-// Add writes records next to each other in one file, all of them or none.
-// Once they are written it closes them. If the disk has no room for them, it can be
-// tried again; a failure to complete a file is final.
-func (w *Writer) Add(records ...*Record) error {
-	p, lines, err := w.pack(records...)
+// CreateFile is like the function [CreateFile], with these settings.
+func (o Options) CreateFile(path string) (*Writer, error) {
+	compression, err := o.compressionFor(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer w.release(p)
+	f := newFiles(o, compression, &singleFile{path: path, replace: o.Force}, 0)
+	// A name that cannot be written should be known before anything is fetched.
+	if err := f.series.Reserve(0); err != nil {
+		return nil, err
+	}
+	return &Writer{to: f}, nil
+}
 
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err == nil && w.file != nil && w.size+p.members.Size() > w.opts.MaxSize {
-		w.err = w.finishFile()
+// NewWriter returns a Writer to an archive that is open already, such as a
+// stream, and starts it with a warcinfo. Whatever is under archive stays the
+// caller's to sync and close.
+func NewWriter(archive *warc.Writer) (*Writer, error) { return Options{}.NewWriter(archive) }
+
+// NewWriter is like the function [NewWriter], with these settings.
+func (o Options) NewWriter(archive *warc.Writer) (*Writer, error) {
+	if err := o.warcinfo("").Write(archive); err != nil {
+		return nil, err
 	}
-	if w.err != nil || len(records) == 0 {
-		return w.err
-	}
-	if w.file == nil {
-		if err := w.startFile(); err != nil {
-			return err
-		}
-	}
-	start := w.size
-	if err := w.write(p); err != nil {
+	return &Writer{to: &stream{archive: archive}}, nil
+}
+
+// Add writes records next to each other in one file, and then closes them.
+//
+// A Writer of files writes all of them or none. If the disk has no room for
+// them, Add can be tried again; a failure to complete a file is final.
+func (w *Writer) Add(records ...*Record) error {
+	if err := w.to.add(records); err != nil {
 		return err
-	}
-	for _, l := range lines {
-		l.File, l.Offset = filepath.Base(w.file.Path), start+l.Offset
-		w.lines = Extend(w.lines, l)
 	}
 	for _, r := range records {
 		r.Close()
@@ -149,113 +132,48 @@ func (w *Writer) Add(records ...*Record) error {
 	return nil
 }
 
-func (w *Writer) write(p *packer) error {
-	n, err := p.members.WriteTo(io.NewOffsetWriter(w.file, w.size))
-	if err != nil {
-		w.err = w.file.Truncate(w.size)
-		return err
-	}
-	w.size += n
-	return nil
+// Sync makes the records added so far to a Writer of files survive a crash.
+func (w *Writer) Sync() error { return w.to.sync() }
+
+// Close completes the last file. Before that it closes any response body of a
+// [Transport] that is still open, and so stores it as far as it came. It fails
+// if a Transport was unable to record any exchange.
+func (w *Writer) Close() error {
+	lost := w.exchanges.close()
+	w.originals.close()
+	err := w.to.close()
+	return cmp.Or(lost, err)
 }
 
-func (w *Writer) startFile() (err error) {
-	for ; w.file == nil; w.next++ {
-		path := FileName(w.prefix, w.next, ending)
-		if w.file, err = safefile.CreateAs(path+openSuffix, path, false); err != nil && !errors.Is(err, fs.ErrExist) {
+// stream is the destination of a Writer from NewWriter.
+type stream struct {
+	mu      sync.Mutex
+	archive *warc.Writer // nil once closed
+}
+
+func (s *stream) add(records []*Record) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.archive == nil {
+		return fs.ErrClosed
+	}
+	for _, r := range records {
+		if err := r.Write(s.archive); err != nil {
 			return err
 		}
 	}
-	w.size, w.lines = 0, nil
-	info := warc.Header(w.opts.Info).Clone()
-	if !info.Has("software") {
-		info.Add("software", "github.com/go-filesystems/warc")
-	}
-	p, _, err := w.pack(Warcinfo(filepath.Base(w.file.Path), info...))
-	if err == nil {
-		err = cmp.Or(w.write(p), safefile.SyncDir(w.file.Path))
-		w.release(p)
-	}
-	if err != nil {
-		w.file.Discard()
-		w.file, w.next = nil, w.next-1
-	}
-	return err
-}
-
-func (w *Writer) finishFile() error {
-	f := w.file
-	w.file = nil
-	if err := f.Commit(); err != nil {
-		return err
-	}
-	if err := appendLines(w.prefix+".idx", w.lines); err != nil {
-		return fmt.Errorf("%s is complete, but not in the index: %w", f.Path, err)
-	}
 	return nil
 }
 
-// Sync makes the records added so far survive a crash.
-func (w *Writer) Sync() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err == nil && w.file != nil {
-		w.err = w.file.Sync() // after a failure, nobody knows what is on the disk
-	}
-	return w.err
-}
+// sync has nothing to do: a warc.Writer holds nothing back.
+func (s *stream) sync() error { return s.add(nil) }
 
-// Close completes the last file.
-func (w *Writer) Close() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	err := w.err
-	if err == nil && w.file != nil {
-		err = w.finishFile()
-	} else if w.file != nil {
-		_ = w.file.Close()
+func (s *stream) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.archive == nil {
+		return fs.ErrClosed
 	}
-	w.err = cmp.Or(err, fs.ErrClosed)
-	return err
-}
-
-func eachLine(path string, do func(string)) error {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	lines := bufio.NewScanner(f)
-	for lines.Scan() {
-		do(lines.Text())
-	}
-	return lines.Err()
-}
-
-// appendLines adds all of the lines to the index, or none.
-func appendLines(path string, lines []Line) error {
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }() // Sync has told all there is to tell
-	size, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-	var text bytes.Buffer
-	if last := []byte{'\n'}; size > 0 {
-		if _, err := f.ReadAt(last, size-1); err != nil || last[0] != '\n' {
-			text.WriteByte('\n')
-		}
-	}
-	for _, l := range lines {
-		fmt.Fprintln(&text, l)
-	}
-	if _, err := f.Write(text.Bytes()); err != nil {
-		return errors.Join(err, os.Truncate(path, size))
-	}
-	return f.Sync()
+	s.archive = nil
+	return nil
 }

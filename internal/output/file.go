@@ -29,14 +29,14 @@ type File struct {
 // Create starts the file at path. Unless replace is set, it fails with
 // fs.ErrExist if there is one, and so does Commit.
 func Create(path string, replace bool) (*File, error) {
-	if err := mayWrite(path, replace); err != nil {
-		return nil, err
-	}
 	return CreateAs(hiddenName(filepath.Dir(path)), path, replace)
 }
 
 // CreateAs is Create with a temporary name of the caller's choice.
 func CreateAs(temporary, path string, replace bool) (*File, error) {
+	if err := mayWrite(path, replace); err != nil {
+		return nil, err
+	}
 	f, err := os.OpenFile(temporary, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, &fs.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
