@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"sync"
 	"time"
+
+	"github.com/go-filesystems/warc/internal/backoff"
 )
 
 // This file decides which failures may pass, and how long to wait for that.
@@ -26,11 +26,6 @@ const (
 	busyAttempts        = 13 // four to six minutes
 	faultAttempts       = 5  // about twenty seconds
 	unreachableAttempts = 3  // about four seconds
-)
-
-const (
-	maxBackoff    = 30 * time.Second
-	maxRetryAfter = 5 * time.Minute
 )
 
 // A Wait describes the pause before another attempt.
@@ -78,10 +73,10 @@ func (f *File) wait(err error, attempt int) error {
 	if attempt >= attempts {
 		return fmt.Errorf("%w (attempt %d)", t.error, attempt)
 	}
-	if t.after > maxRetryAfter {
+	if t.after > backoff.MaxRetryAfter {
 		return fmt.Errorf("%w, and the server asks to wait for %v", t.error, t.after.Round(time.Second))
 	}
-	delay := max(f.opts.backoff(attempt), t.after)
+	delay := max(backoff.Delay(f.opts.Backoff, attempt), t.after)
 	if f.opts.OnWait != nil && f.ctx.Err() == nil {
 		f.opts.OnWait(Wait{URL: Redact(f.url), Err: t.error, Delay: delay, Attempt: attempt + 1, Attempts: attempts})
 	}
@@ -93,21 +88,11 @@ func (f *File) wait(err error, attempt int) error {
 	}
 }
 
-// backoff doubles with each attempt up to a cap. Up to half as much again is
-// added at random, so that readers who failed together do not return together.
-func (o Options) backoff(attempt int) time.Duration {
-	delay := o.Backoff
-	for i := 1; i < attempt && delay < maxBackoff; i++ {
-		delay = min(2*delay, maxBackoff)
-	}
-	return delay + rand.N(max(delay/2, 1))
-}
-
 // refusal returns the error for a response that holds no part of the file.
 func (f *File) refusal(resp *http.Response, host string) error {
 	code := resp.StatusCode
 	err := fmt.Errorf("%d %s", code, http.StatusText(code))
-	after := retryAfter(resp.Header.Get("Retry-After"))
+	after := backoff.RetryAfter(resp.Header)
 	rateLimited := code == http.StatusForbidden && f.opts.Hosts.has(host)
 	switch {
 	case code == http.StatusNotFound, code == http.StatusGone:
@@ -118,16 +103,6 @@ func (f *File) refusal(resp *http.Response, host string) error {
 		return &temporary{err, faultAttempts, after}
 	}
 	return err
-}
-
-func retryAfter(value string) time.Duration {
-	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if t, err := http.ParseTime(value); err == nil {
-		return time.Until(t)
-	}
-	return 0
 }
 
 // networkError sorts the errors of the Client into those that may pass and those that will not.
