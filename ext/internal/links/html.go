@@ -207,7 +207,7 @@ func (p *page) valueOf(name string) []byte {
 func (p *page) attribute(a attribute) {
 	switch meaningOf(a.name) {
 	case assetURL:
-		p.value(a).url(Asset, p.found)
+		p.value(a).url(Asset, p.foundAsset)
 	case referenceURL:
 		p.value(a).url(Reference, p.found)
 	case candidates:
@@ -231,6 +231,15 @@ func (p *page) attribute(a attribute) {
 	}
 }
 
+// foundAsset passes on what the tag itself loads.
+func (p *page) foundAsset(link Link) {
+	switch string(p.tag) {
+	case "iframe", "frame", "object", "embed":
+		link.IsFrame = true
+	}
+	p.found(link)
+}
+
 // foundInFrame passes on a link of a srcdoc, whose top and base are not those of the page.
 func (p *page) foundInFrame(link Link) {
 	if link.Kind == Base {
@@ -245,7 +254,7 @@ func (p *page) elementURL(a attribute) {
 	switch string(a.name) {
 	case "data":
 		if string(p.tag) == "object" {
-			p.value(a).url(Asset, p.found)
+			p.value(a).url(Asset, p.foundAsset)
 		}
 	case "content":
 		if p.isRefresh {

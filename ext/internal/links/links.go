@@ -42,6 +42,9 @@ type Link struct {
 
 	// Start and End bound the bytes of the document that spell the URL's [Head], or the spot.
 	Start, End int
+
+	// IsFrame tells an Asset that is shown as a document of its own, and so may be HTML with more assets.
+	IsFrame bool
 }
 
 // A Finder calls found for each link of a document.
@@ -63,14 +66,20 @@ func For(mediaType string) Finder {
 	return nil
 }
 
+// A Load is an asset, with its URL resolved.
+type Load struct {
+	*url.URL
+	IsFrame bool
+}
+
 // Assets returns the HTTP and HTTPS URLs that a browser would load for the document at base. They are absolute, have
 // no fragment, and come once each.
-func Assets(doc []byte, mediaType string, base *url.URL) []*url.URL {
+func Assets(doc []byte, mediaType string, base *url.URL) []Load {
 	find := For(mediaType)
 	if find == nil {
 		return nil
 	}
-	var assets []*url.URL
+	var assets []Load
 	seen := map[string]bool{}
 	hasBase := false
 	find(doc, func(link Link) {
@@ -87,7 +96,7 @@ func Assets(doc []byte, mediaType string, base *url.URL) []*url.URL {
 			base, hasBase = target, true
 		case link.Kind == Asset && !seen[target.String()]:
 			seen[target.String()] = true
-			assets = append(assets, target)
+			assets = append(assets, Load{target, link.IsFrame})
 		}
 	})
 	return assets
@@ -102,11 +111,12 @@ func Clean(ref []byte) string {
 	for i, c := range ref {
 		inQuery = inQuery || c == '?'
 		isStray := c == '%' && !inQuery && (i+2 >= len(ref) || !isHex(ref[i+1]) || !isHex(ref[i+2]))
+		isUnsafe := !inQuery && strings.IndexByte("\"<>^`{|}", c) >= 0 // package url would spell such a path anew
 		switch {
 		case c == '\t' || c == '\n' || c == '\r':
 		case c == '\\' && !inQuery:
 			clean.WriteByte('/')
-		case c <= ' ' || c >= 0x7f || isStray:
+		case c <= ' ' || c >= 0x7f || isStray || isUnsafe:
 			clean.Write([]byte{'%', hex[c>>4], hex[c&15]})
 		default:
 			clean.WriteByte(c)
