@@ -30,6 +30,9 @@ import (
 // ErrNoOriginal is matched by the error for a revisit whose original cannot be found.
 var ErrNoOriginal = errors.New("the original of this revisit is not among the inputs")
 
+// ErrUnread is matched by that error too, if the original may be in something that could not be read.
+var ErrUnread = errors.New("it may be in")
+
 const (
 	maxChain  = 8    // revisits that refer to revisits
 	maxHashed = 1000 // captures of one URI that are hashed for one revisit
@@ -399,8 +402,12 @@ func (s *search) missing() error {
 			fmt.Fprintf(&text, "; %s is %.200q", name, value)
 		}
 	}
-	if s.failure != nil {
-		text.WriteString("; it may be in " + s.failure.Error()) // as text: it is not this record's error
+	// The failure goes in as text: it is not this record's error.
+	switch {
+	case s.failure == nil:
+		return fmt.Errorf("%w%s", ErrNoOriginal, text.String())
+	case errors.Is(s.failure, errors.ErrUnsupported):
+		return fmt.Errorf("%w%s; it may be in %s", ErrNoOriginal, text.String(), s.failure.Error())
 	}
-	return fmt.Errorf("%w%s", ErrNoOriginal, text.String())
+	return fmt.Errorf("%w%s; %w %s", ErrNoOriginal, text.String(), ErrUnread, s.failure.Error())
 }

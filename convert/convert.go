@@ -114,7 +114,7 @@ type Result struct {
 func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (Result, error) {
 	j := o.newJob(ctx, src)
 	return j.run(func() error {
-		out := &target{path: path, files: src.Files, packer: o.Packer, train: o.Train, packaged: o.Package != nil}
+		out := j.targetAt(path)
 		if err := j.set.Check(j.firstPath(out)); err != nil {
 			return err
 		}

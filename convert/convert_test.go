@@ -17,8 +17,9 @@ import (
 	"testing/iotest"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/convert"
-	"github.com/go-filesystems/warc/crawl"
 	. "github.com/go-filesystems/warc/internal/warctest"
 	"github.com/go-filesystems/warc/source"
 )
@@ -42,149 +43,222 @@ func (storer) Pack(dst []byte, p convert.Part) []byte {
 	return out.Bytes()
 }
 
+// piped returns a Source of inputs that can be read only from start to end.
 func piped(contents ...string) *source.Source {
 	src := &source.Source{Options: warc.Options{Lenient: true}}
 	for i, text := range contents {
-		src.Files = append(src.Files, &source.File{Name: fmt.Sprint("in", i, ".arc"), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }})
+		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }
+		src.Files = append(src.Files, &source.File{Name: fmt.Sprint("in", i, ".arc"), Open: open})
 	}
 	return src
 }
 
 func TestRecordsAreCopiedExactly(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	records := append(Crawl(rng, 80, 20_000), Resource("http://a/", Text(rng, 3<<20), "X: folded\r\n  line"), strings.Replace(Resource("http://b/", "")+"\r\n", "1.1", "0.18", 1))
-	plain := strings.Join(records, "")
-	for _, archive := range []string{plain, Gzip(records...), Gzip(plain), Gzip(records[0], records[1]+records[2], records[3][:9], records[3][9:]) + Gzip(records[4:]...)} {
-		for _, packer := range []convert.Packer{nil, storer{}} {
-			out := filepath.Join(t.TempDir(), "out")
-			result := Must(convert.Options{Packer: packer, Verify: true}.ToWARC(t.Context(), piped(archive, archive), out))
-			got := ReadFile(t, out)
-			Equal(t, "records", []any{Gunzip(got), result.Records}, []any{plain + plain, 2 * len(records)})
-			if packer != nil && archive == Gzip(records...) {
-				Equal(t, "members", got, archive+archive)
-			}
-			r := Must(warc.Options{Lenient: true}.NewReader(strings.NewReader(got)))
-			for _, err := range r.All() {
-				Equal(t, "a member for each record", []any{err, r.Position().Shared}, []any{nil, false})
-			}
+	long := Resource("http://a/", strings.Repeat(Text(rng, 1<<10), 4<<10+1), "X: folded\r\n  line")
+	odd := strings.Replace(Resource("http://b/", "")+"\r\n", "1.1", "0.18", 1)
+	records := append(Crawl(rng, 40, 20_000), long, odd)
+	plain, n := strings.Join(records, ""), len(records)
+	for _, tc := range []struct {
+		name, archive string
+		copied        bool // are its members
+	}{
+		{"plain", plain, false},
+		{"a member for each record", Gzip(records...), true},
+		{"one member", Gzip(plain), false},
+		{"odd members", Gzip(records[0], records[1]+records[2], records[3][:9], records[3][9:]) +
+			Gzip(records[4:n-2]...) + Gzip(long+odd), false},
+	} {
+		for compression, packer := range map[string]convert.Packer{"plain": nil, "gzip": storer{}} {
+			t.Run(tc.name+" to "+compression, func(t *testing.T) {
+				result, path := toWARC(t, convert.Options{Packer: packer, Verify: true}, piped(tc.archive, odd))
+				got := ReadFile(t, path)
+				Equal(t, "the records are the same", Gunzip(got) == plain+odd, true)
+				Equal(t, "Records", result.Records, n+1)
+				if packer != nil {
+					Equal(t, "the members are copied", strings.HasPrefix(got, tc.archive), tc.copied)
+				}
+				r := Must(warc.Options{Lenient: true}.NewReader(strings.NewReader(got)))
+				for rec, err := range r.All() {
+					Equal(t, Must(rec, err).RecordID()+" shares its member", r.Position().Shared, false)
+				}
+			})
 		}
 	}
 }
 
-func pairs(n int) (captures []string) {
-	for i := range n {
-		id, uri := fmt.Sprintf("<urn:x:%d>", i), fmt.Sprintf("http://host%d.example/%d", i%3, i)
-		captures = append(captures, Record("request", "GET / HTTP/1.1\r\n\r\n", "WARC-Target-URI: "+uri, "WARC-Record-ID: "+id)+
-			Response(uri, "text/html", strings.Repeat("x", 100*i), "WARC-Concurrent-To: "+id))
-	}
-	return captures
-}
-
-func TestMaxSize(t *testing.T) {
-	captures := pairs(40)
-	result := Must(convert.Options{MaxSize: 4000}.ToWARC(t.Context(), piped(strings.Join(captures, "")), filepath.Join(t.TempDir(), "a.b.warc")))
-	for i, path := range result.Files {
-		got, want := ReadFile(t, path), captures[0]
-		for captures = captures[1:]; len(captures) > 0 && len(want+captures[0]) <= 4000; captures = captures[1:] {
-			want += captures[0]
-		}
-		Equal(t, "file", []string{filepath.Base(path), got}, []string{fmt.Sprintf("a.b--%04d.warc", i), want})
-	}
-	Equal(t, "captures left", len(captures), 0)
-}
-
-func TestEarlierPartsDoNotPassForNewOnes(t *testing.T) {
-	dir, archive := t.TempDir(), strings.Join(pairs(9), "")
-	out := filepath.Join(dir, "p.warc")
-	first := Must(convert.Options{MaxSize: 1}.ToWARC(t.Context(), piped(archive), out))
-	_, err := convert.Options{MaxSize: 1e6, Force: true}.ToWARC(t.Context(), &source.Source{Files: source.Files(first.Files[4])}, out)
-	Equal(t, "an input among them", []any{errors.Is(err, source.ErrIsInput), len(Files(dir))}, []any{true, 9})
-	Must(convert.Options{MaxSize: 1e6, Force: true}.ToWARC(t.Context(), piped(archive), out))
-	Equal(t, "files", Files(dir), []string{"p--0000.warc"})
+func TestRecompress(t *testing.T) {
+	record := Resource("http://a/", page)
+	_, path := toWARC(t, convert.Options{Packer: storer{}, Recompress: true}, piped(Gzip(record)))
+	Equal(t, "the record is packed anew", strings.Contains(ReadFile(t, path), record), true)
 }
 
 func TestAShortTrailerDoesNotEndAPlainFile(t *testing.T) {
 	whole := Resource("http://a/", "a")
 	short := strings.TrimSuffix(whole, "\r\n")
 	for _, tc := range []struct {
+		name    string
 		records []string
 		maxSize int64
 		want    string
 	}{
-		{[]string{short, whole, short}, 0, short + whole + whole},
-		{[]string{short, short}, 0, short + short},
-		{[]string{short, short}, 1e6, whole + whole},
+		{"at the end", []string{short, whole, short}, 0, short + whole + whole},
+		{"as a habit", []string{short, short}, 0, short + short},
+		{"in a split", []string{short, short}, 1e6, whole + whole},
 	} {
-		result := Must(convert.Options{MaxSize: tc.maxSize, Verify: true}.ToWARC(t.Context(), piped(Gzip(tc.records...)), filepath.Join(t.TempDir(), "a.warc")))
-		Equal(t, "output", ReadFile(t, result.Files[0]), tc.want)
+		t.Run(tc.name, func(t *testing.T) {
+			result, _ := toWARC(t, convert.Options{MaxSize: tc.maxSize, Verify: true}, piped(Gzip(tc.records...)))
+			Equal(t, "the output", ReadFile(t, result.Files[0]), tc.want)
+		})
 	}
+}
+
+func TestTransformAndPackage(t *testing.T) {
+	derived := func(typ, block string) *warc.Record {
+		return Must(Must(warc.NewReader(strings.NewReader(Record(typ, block, "WARC-Target-URI: a:b")))).Next())
+	}
+	o := convert.Options{Packer: storer{}, MaxSize: 1}
+	o.Transform = &convert.Transform{
+		Warcinfo: func(name string) *warc.Record { return derived("resource", name) },
+		Record: func(rec *source.Record) (*warc.Record, error) {
+			if rec.Type() != warc.TypeResponse {
+				return nil, nil
+			}
+			return derived("conversion", nameOf(rec.Record)), nil
+		},
+	}
+	o.Package = func(ctx context.Context, w io.Writer, archives []*source.File) error {
+		return (&source.Source{Files: archives}).Each(ctx, func(rec *source.Record) error {
+			_, err := fmt.Fprintf(w, "%s:%s ", rec.File.Base(), Must(io.ReadAll(rec)))
+			return err
+		})
+	}
+	dir := t.TempDir()
+	src := piped(Record("warcinfo", "") + response("a", 1, "") + response("b", 1, ""))
+	Must(o.ToWARC(t.Context(), src, filepath.Join(dir, "x.zip")))
+	Equal(t, "the folder", treeOf(t, dir), tree{"x.zip": "x--0000.warc.gz:x.zip x--0001.warc.gz:a x--0002.warc.gz:b "})
+}
+
+// failingAt returns a Source whose one input fails after some bytes.
+func failingAt(start string, cause error) *source.Source {
+	open := func() (io.ReadCloser, error) {
+		return io.NopCloser(io.MultiReader(strings.NewReader(start), iotest.ErrReader(cause))), nil
+	}
+	return &source.Source{Files: []*source.File{{Name: "in.warc", Open: open}}}
+}
+
+func TestAReadErrorLeavesNoOutput(t *testing.T) {
+	dir, cause := t.TempDir(), errors.New("disk on fire")
+	out, report := filepath.Join(dir, "out.warc"), filepath.Join(dir, "report")
+	toWARC := func(o convert.Options) func(*source.Source) (convert.Result, error) {
+		return func(src *source.Source) (convert.Result, error) { return o.ToWARC(t.Context(), src, out) }
+	}
+	jobs := map[string]func(*source.Source) (convert.Result, error){
+		"one file":  toWARC(convert.Options{}),
+		"split":     toWARC(convert.Options{MaxSize: 400}),
+		"by domain": toWARC(convert.Options{ByDomain: true}),
+		"dedupe":    toWARC(convert.Options{Revisits: convert.Dedupe, Report: report}),
+		"undedupe":  toWARC(convert.Options{Revisits: convert.Undedupe}),
+		"each": func(src *source.Source) (convert.Result, error) {
+			return convert.Options{Report: report}.Each(t.Context(), src, convert.Folder{Path: out})
+		},
+		"repair": func(src *source.Source) (convert.Result, error) {
+			return convert.Options{}.Repair(t.Context(), src, out, nil)
+		},
+	}
+	records := []string{response("a", 1, "x"), revisit("b", 2, "", "x")}
+	for name, job := range jobs {
+		t.Run(name, func(t *testing.T) {
+			for _, archive := range []string{strings.Join(records, ""), Gzip(records...)} {
+				step := 7 // all but the first job share its reading
+				if name == "one file" {
+					step = 1
+				}
+				for n := len(archive); n >= 0; n -= step {
+					src := failingAt(archive[:n], cause)
+					_, err := job(src)
+					src.Close()
+					if !errors.Is(err, capture.ErrUnread) { // which has the cause as text
+						wantError(t, fmt.Sprint("after byte ", n), err, cause)
+					}
+					Equal(t, "the files", Files(dir), []string(nil))
+				}
+			}
+		})
+	}
+}
+
+func TestFailureLeavesNoOutput(t *testing.T) {
+	archive, refusal := Gzip(pairs(4)...), errors.New("not approved")
+	canceled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, tc := range []struct {
+		name    string
+		ctx     context.Context
+		archive string
+		approve error
+		want    error
+	}{
+		{"damage", t.Context(), archive[:len(archive)-1], nil, io.ErrUnexpectedEOF},
+		{"a record that needs its member", t.Context(),
+			Gzip(strings.Replace(Resource("a:b", "x"), "Content-Length: 1\r\n", "", 1)), nil, warc.ErrSyntax},
+		{"an interrupt", canceled, archive, nil, context.Canceled},
+		{"no approval", t.Context(), archive, refusal, refusal},
+		{"no record", t.Context(), "", nil, convert.ErrEmpty},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			dir, src := t.TempDir(), piped(tc.archive)
+			src.OnDamage, src.OnFailure = func(*source.File, *warc.Error) {}, func(*source.Error) {}
+			o := convert.Options{MaxSize: 900, Approve: func() error { return tc.approve }}
+			_, err := o.ToWARC(tc.ctx, src, filepath.Join(dir, "out.warc"))
+			wantError(t, "ToWARC", err, tc.want)
+			Equal(t, "the files", Files(dir), []string(nil))
+		})
+	}
+}
+
+func TestOverwriting(t *testing.T) {
+	archive := Resource("a:b", "x")
+	in := WriteFile(t, t.TempDir(), "in.warc", archive)
+	_, err := convert.Options{}.ToWARC(t.Context(), piped(Resource("a:c", "y")), in)
+	wantError(t, "without Force", err, fs.ErrExist)
+	_, err = convert.Options{Force: true}.ToWARC(t.Context(), sourceOf(in), in)
+	wantError(t, "an input", err, source.ErrIsInput)
+	Equal(t, "the file", ReadFile(t, in), archive)
+}
+
+func TestARCThereAndBack(t *testing.T) {
+	dir := t.TempDir()
+	one, two := Filedesc+strings.Repeat(ARCRecord("dns:a", "aaaa"), 20), "damaged"+Filedesc[9:]+"junk"
+	result, _ := toWARC(t, convert.Options{MaxSize: 3000, Verify: true}, piped(one, Gzip(two)))
+	Equal(t, "Proved", result.Proved, 2)
+	Equal(t, "there are over two pieces", len(result.Files) > 2, true)
+
+	_, err := convert.Options{}.ToARC(t.Context(), sourceOf(result.Files...), filepath.Join(dir, "x.arc"))
+	wantError(t, "two files to one path", err, convert.ErrSeveral)
+	_, err = convert.Options{}.ToARC(t.Context(), sourceOf(result.Files[1:]...), dir+"/out/")
+	wantError(t, "without the first piece", err, arc.ErrMissing)
+	Equal(t, "the files after errors", Files(dir), []string(nil))
+	Must(convert.Options{}.ToARC(t.Context(), sourceOf(result.Files...), dir+"/out/"))
+	Equal(t, "the folder", treeOf(t, dir), tree{"out/in0.arc": one, "out/in1.arc": two})
 }
 
 func TestARCFilesOfOneName(t *testing.T) {
 	dir, one, two := t.TempDir(), Filedesc+ARCRecord("dns:a", "a"), Filedesc+ARCRecord("dns:b", "b")
 	src := piped(one, two)
 	src.Files[1].Name = "other/in0.arc"
-	both := Must(convert.Options{Verify: true}.ToWARC(t.Context(), src, filepath.Join(dir, "w.warc")))
-	result := Must(convert.Options{}.ToARC(t.Context(), &source.Source{Files: source.Files(both.Files...)}, dir))
-	Equal(t, "restored", []string{ReadFile(t, result.Files[0]), ReadFile(t, result.Files[1])}, []string{one, two})
-	Equal(t, "name", filepath.Base(result.Files[1]), fmt.Sprintf("in0~%.4x.arc", sha256.Sum256([]byte(two))))
+	_, both := toWARC(t, convert.Options{Verify: true}, src)
+	Must(convert.Options{}.ToARC(t.Context(), sourceOf(both), dir))
+	second := fmt.Sprintf("in0~%.4x.arc", sha256.Sum256([]byte(two)))
+	Equal(t, "the folder", treeOf(t, dir), tree{"in0.arc": one, second: two})
 }
 
-func TestByDomain(t *testing.T) {
-	dir, captures := t.TempDir(), pairs(30)
-	want, got := map[string]string{}, map[string]string{}
-	for i, capture := range captures {
-		want[fmt.Sprintf("host%d.example", i%3)] += capture
-	}
-	Must(convert.Options{Packer: storer{}, ByDomain: true, MaxSize: 50_000}.ToWARC(t.Context(), piped(Record("warcinfo", "")+strings.Join(captures, "")), filepath.Join(dir, "x.warc.gz")))
-	for text := range strings.Lines(ReadFile(t, filepath.Join(dir, "x.idx"))) {
-		l := Must(crawl.ParseLine(text))
-		got[l.Domain] = Gunzip(ReadFile(t, filepath.Join(dir, l.File))[l.Offset:][:l.Length])
-	}
-	Equal(t, "ranges", got, want)
-	Equal(t, "files", Files(dir), []string{"x--0000.warc.gz", "x--0001.warc.gz", "x.idx"})
-}
-
-func TestFailureLeavesNoOutput(t *testing.T) {
-	dir, archive, cause := t.TempDir(), Gzip(pairs(4)...), errors.New("disk on fire")
-	out, opts := filepath.Join(dir, "out.warc"), convert.Options{MaxSize: 900}
-	for n := range len(archive) {
-		for _, contents := range []string{archive, Gunzip(archive)} {
-			src := &source.Source{Files: []*source.File{{Name: "in", Open: func() (io.ReadCloser, error) {
-				return io.NopCloser(io.MultiReader(strings.NewReader(contents[:n]), iotest.ErrReader(cause))), nil
-			}}}}
-			_, err := opts.ToWARC(t.Context(), src, out)
-			_, repairErr := opts.Repair(t.Context(), src, out, func(convert.Change) {})
-			Equal(t, "read error", []any{errors.Is(err, cause), errors.Is(repairErr, cause), len(Files(dir))}, []any{true, true, 0})
-		}
-	}
-	_, err := opts.ToWARC(t.Context(), piped(archive[:len(archive)-1]), out)
-	Equal(t, "damage", []any{errors.Is(err, io.ErrUnexpectedEOF), len(Files(dir))}, []any{true, 0})
-	_, err = opts.ToWARC(t.Context(), piped(Gzip(strings.Replace(Resource("a:b", "x"), "Content-Length: 1\r\n", "", 1))), out)
-	Equal(t, "a record that needs its member", []any{errors.Is(err, warc.ErrSyntax), len(Files(dir))}, []any{true, 0})
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	_, err = opts.ToWARC(ctx, piped(archive), out)
-	Equal(t, "interrupt", []any{errors.Is(err, context.Canceled), len(Files(dir))}, []any{true, 0})
-
-	in := WriteFile(t, dir, "in.warc", archive)
-	_, err = convert.Options{}.ToWARC(t.Context(), piped(archive), in)
-	_, forcedErr := convert.Options{Force: true}.ToWARC(t.Context(), &source.Source{Files: source.Files(in)}, in)
-	Equal(t, "overwriting", []any{errors.Is(err, fs.ErrExist), forcedErr != nil, ReadFile(t, in)}, []any{true, true, archive})
-}
-
-func TestARCThereAndBack(t *testing.T) {
-	dir := t.TempDir()
-	one, two := Filedesc+strings.Repeat(ARCRecord("dns:a", "aaaa"), 20), "damaged"+Filedesc[9:]+"junk"
-	result := Must(convert.Options{MaxSize: 3000, Verify: true}.ToWARC(t.Context(), piped(one, Gzip(two)), filepath.Join(dir, "w.warc")))
-	Equal(t, "proved", []any{result.Proved, len(result.Files) > 2}, []any{2, true})
-
-	out := filepath.Join(dir, "out") + "/"
-	all := &source.Source{Files: source.Files(result.Files...)}
-	_, err := convert.Options{}.ToARC(t.Context(), all, filepath.Join(dir, "x.arc"))
-	Equal(t, "several", errors.Is(err, convert.ErrSeveral), true)
-	_, err = convert.Options{}.ToARC(t.Context(), &source.Source{Files: all.Files[1:]}, out)
-	Equal(t, "missing part", []any{strings.Contains(fmt.Sprint(err), "are missing"), convert.IsFolder(filepath.Clean(out))}, []any{true, false})
-	Must(convert.Options{}.ToARC(t.Context(), all, out))
-	Equal(t, "restored", []string{ReadFile(t, out+"in0.arc"), ReadFile(t, out+"in1.arc")}, []string{one, two})
+func TestARCComesBackAfterDeduplication(t *testing.T) {
+	block := "HTTP/1.1 200 OK\r\n\r\n" + page
+	dir, old := t.TempDir(), Filedesc+ARCRecord("http://a/", block)+ARCRecord("http://b/", block)
+	result, small := toWARC(t, convert.Options{Revisits: convert.Dedupe}, piped(old))
+	Equal(t, "Deduplicated", result.Deduplicated, 1)
+	_, whole := toWARC(t, convert.Options{Revisits: convert.Undedupe}, sourceOf(small))
+	Must(convert.Options{}.ToARC(t.Context(), sourceOf(whole), dir))
+	Equal(t, "the folder", treeOf(t, dir), tree{"in0.arc": old})
 }

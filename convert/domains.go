@@ -22,12 +22,12 @@ import (
 type sorter struct {
 	pieces *pieces
 	held   spool.Buffer
-	w      *bufio.Writer
-	size   int64 // of held, with what w has
+	w      *bufio.Writer // to held, and then to index
+	size   int64         // of held, with what w has
 	groups []group
 	domain string // of the last group
 
-	index *bufio.Writer
+	index spool.Buffer
 	line  crawl.Line // the last one, which may still grow
 	buf   []byte
 }
@@ -78,15 +78,7 @@ func (s *sorter) finish() error {
 	if err := s.w.Flush(); err != nil {
 		return err
 	}
-	s.index = bufio.NewWriter(io.Discard)
-	if !s.pieces.target.packaged {
-		f, err := s.pieces.job.set.Create(s.pieces.indexPath())
-		if err != nil {
-			return err
-		}
-		s.index.Reset(f)
-		s.pieces.hasIndex = true
-	}
+	s.w.Reset(&s.index)
 	s.sort()
 	for rest := s.groups; len(rest) > 0; {
 		count, warcinfos := s.planPiece(rest)
@@ -96,7 +88,20 @@ func (s *sorter) finish() error {
 		rest = rest[count:]
 	}
 	s.endLine()
-	return s.index.Flush()
+	if err := s.w.Flush(); err != nil || s.pieces.target.packaged {
+		return err
+	}
+	return s.writeIndex()
+}
+
+func (s *sorter) writeIndex() error {
+	f, err := s.pieces.job.set.Create(s.pieces.indexPath())
+	if err != nil {
+		return err
+	}
+	s.pieces.hasIndex = true
+	_, err = s.index.WriteTo(f)
+	return err
 }
 
 func (s *sorter) sort() {
@@ -200,8 +205,11 @@ func (s *sorter) addLine(l crawl.Line) {
 
 func (s *sorter) endLine() {
 	if s.line.Domain != "" {
-		_, _ = fmt.Fprintln(s.index, s.line) // Flush returns the error
+		_, _ = fmt.Fprintln(s.w, s.line) // Flush returns the error
 	}
 }
 
-func (s *sorter) close() { s.held.Reset() }
+func (s *sorter) close() {
+	s.held.Reset()
+	s.index.Reset()
+}

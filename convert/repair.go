@@ -38,7 +38,7 @@ func (o Options) Repair(ctx context.Context, src *source.Source, path string, re
 	o.Revisits, o.Transform, o.Report = KeepRevisits, nil, ""
 	j := o.newJob(ctx, src)
 	return j.run(func() error {
-		out := &target{path: path, files: src.Files, packer: o.Packer, packaged: o.Package != nil}
+		out := j.targetAt(path)
 		if err := j.set.Check(j.firstPath(out)); err != nil {
 			return err
 		}

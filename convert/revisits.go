@@ -19,7 +19,8 @@ func (j *job) mayOrphan() bool {
 // It is an orphan if there is no such way even now.
 func (j *job) needsOf(revisit *source.Record) (needs []key, orphan bool, _ error) {
 	d, err := j.Collection.Document(j.ctx, revisit)
-	if errors.Is(err, capture.ErrNoOriginal) || errors.Is(err, capture.ErrProfile) {
+	isMissing := errors.Is(err, capture.ErrNoOriginal) && !errors.Is(err, capture.ErrUnread)
+	if isMissing || errors.Is(err, capture.ErrProfile) {
 		return nil, true, nil
 	}
 	if err != nil {

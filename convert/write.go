@@ -17,6 +17,11 @@ type target struct {
 	packaged bool // it is made by Options.Package
 }
 
+// targetAt returns the one target of a job.
+func (j *job) targetAt(path string) *target {
+	return &target{path: path, files: j.src.Files, packer: j.Packer, train: j.Train, packaged: j.Package != nil}
+}
+
 // A writer is one reading of inputs that writes their targets, one after another.
 type writer struct {
 	*job

@@ -216,8 +216,8 @@ func (c *conversion) summarise(r convert.Result) {
 		report.printf("warning: %s kept whose original is not among the inputs", plural(r.Orphans, "revisit"))
 	}
 	if c.dedupe {
-		report.printf("%s turned into revisits: %s saved (%s)",
-			plural(r.Deduplicated, "record"), plural(max(r.Saved, 0), "byte"), humanize.Bytes(uint64(max(r.Saved, 0))))
+		report.printf("%s deduplicated, %s saved (%s)",
+			plural(r.Deduplicated, "record"), plural(r.Saved, "byte"), humanize.SIWithDigits(float64(r.Saved), 1, "B"))
 	}
 	if r.Proved > 0 {
 		report.printf("%s restored byte for byte, with the right SHA-256", plural(r.Proved, "ARC file"))
