@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -17,12 +18,15 @@ import (
 // standard, the order of fields and the case of their names mean nothing. A record without an ID is paired only with
 // its equal. A record that one source has more often than the other was added or removed, but for a warcinfo, whose
 // copies count as one.
+//
+// An ARC file is compared as the records that a conversion with the default settings makes of it.
 func Records(ctx context.Context, before, after *source.Source, do func(Change) error) error {
 	t := newTable()
 	defer t.close()
 	for s, src := range [...]*source.Source{oldSide: before, newSide: after} {
 		describe := func(rec *source.Record) (*entry, error) { return describeRecord(rec, side(s)) }
-		if err := source.Map(ctx, src, describe, t.add); err != nil {
+		pass := source.Pass{Source: src, ARC: new(arc.Conversion)}
+		if err := source.Run(ctx, pass, describe, t.add); err != nil {
 			return err
 		}
 	}
@@ -37,6 +41,9 @@ func describeRecord(rec *source.Record, s side) (*entry, error) {
 	}
 	e := newEntry(rec, s)
 	e.key = strings.Trim(e.ID, "<>")
+	if rec.ARC && e.Type == warc.TypeWarcinfo {
+		return e, nil // It has no content to compare: its ID stands for the file, and the rest for a run of convert.
+	}
 	e.header = hashHeader(rec.Record)
 	block.Sum(e.body[:0])
 	return e, nil
@@ -115,6 +122,9 @@ func (p *pairing) endKey() error {
 	before, after := p.leftOver[oldSide], p.leftOver[newSide]
 	if before != nil && after != nil && before.key != "" {
 		p.leftOver = [2]*entry{}
+		if before.content == (content{}) || after.content == (content{}) {
+			return nil // See describeRecord.
+		}
 		return p.do(newChange(before, after))
 	}
 	if err := p.reportAlone(oldSide); err != nil {

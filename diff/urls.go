@@ -58,6 +58,9 @@ type description struct {
 func addDocuments(ctx context.Context, t *table, c *capture.Collection, s side) error {
 	describe := func(d *capture.Document) (description, error) { return describeDocument(d, s) }
 	return capture.Map(ctx, c, describe, func(d description) error {
+		if strings.HasPrefix(d.entry.uri, "filedesc:") {
+			return nil // It is the header of an ARC file, which a conversion keeps.
+		}
 		if err := t.add(d.entry); err != nil {
 			return err
 		}
