@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc/diff"
+	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/selection"
 	"github.com/go-filesystems/warc/source"
 )
@@ -54,7 +55,7 @@ Exit status: 0 if nothing differs, 1 if something does, 2 for any trouble.`,
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		a.answers = true
-		oldFiles, err := d.setUp(args)
+		oldFiles, err := d.setUp(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
@@ -69,7 +70,7 @@ Exit status: 0 if nothing differs, 1 if something does, 2 for any trouble.`,
 }
 
 // setUp makes OLD the input, and returns its name unless it is an index.
-func (d *differ) setUp(args []string) (oldFiles []string, _ error) {
+func (d *differ) setUp(ctx context.Context, args []string) (oldFiles []string, _ error) {
 	in := &d.input
 	switch {
 	case len(in.Indexes)+len(in.lists) > 0:
@@ -78,17 +79,27 @@ func (d *differ) setUp(args []string) (oldFiles []string, _ error) {
 		return nil, usageError("diff takes two names, OLD and NEW; a folder stands for many files")
 	case args[0] == "-" && args[1] == "-":
 		return nil, usageError("only one of OLD and NEW can be standard input")
+	case slices.ContainsFunc(in.URLsFrom, isPipe):
+		return nil, usageError("diff reads the list of --urls-from for each side, so it must be a file")
 	}
 	in.Captures = d.byRecord // A selection then means what it does to convert.
 	d.newName = args[1]
-	oldFiles, in.Indexes = filesOrIndexes(args[0])
+	oldFiles, in.Indexes = d.filesOrIndexes(ctx, args[0])
 	return oldFiles, nil
 }
 
-// filesOrIndexes returns name as one or the other, by its ending.
-func filesOrIndexes(name string) (files, indexes []string) {
-	ending := path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	if slices.Contains([]string{".cdxj", ".cdx", ".idx", ".summary"}, ending) {
+func isPipe(name string) bool {
+	info, err := os.Stat(name)
+	return name == "-" || err == nil && !info.Mode().IsRegular()
+}
+
+// filesOrIndexes returns name as one or the other. An index that is empty is known only by its name.
+func (d *differ) filesOrIndexes(ctx context.Context, name string) (files, indexes []string) {
+	isIndex := endsIn(name, ".cdxj", ".cdx")
+	if !isIndex && !source.NamedLikeArchive(name) && !isPipe(name) {
+		isIndex = cdx.Detect(ctx, d.resolver().File(name)) != ""
+	}
+	if isIndex {
 		return nil, []string{name}
 	}
 	return []string{name}, nil
@@ -98,7 +109,7 @@ func (d *differ) run(ctx context.Context, before *source.Source) error {
 	collectOften()
 	s := d.input.Selection
 	var files []string
-	files, s.Indexes = filesOrIndexes(d.newName)
+	files, s.Indexes = d.filesOrIndexes(ctx, d.newName)
 	after, outcome, err := d.open(ctx, files, s)
 	if err != nil {
 		return err

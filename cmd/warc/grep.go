@@ -92,45 +92,26 @@ func (g *grepper) setUp(args []string) (files []string, err error) {
 	return args, err
 }
 
-// A searched is a document with its matches, which are nil if it has nothing to search.
-type searched struct {
-	*capture.Document
-	matches *text.Matches
-}
-
 func (g *grepper) run(ctx context.Context, _ *source.Source) error {
 	collectOften()
-	return capture.Map(ctx, g.input.outcome.Collection(), g.search, g.print)
-}
-
-func (g *grepper) search(d *capture.Document) (searched, error) {
-	open := text.OpenBody
+	search := g.pattern.InBody
 	if g.inText {
-		open = text.Open
+		search = g.pattern.InText
 	}
-	r, err := open(d)
-	if errors.Is(err, text.ErrNotText) {
-		return searched{}, nil
-	}
-	if err != nil {
-		return searched{}, err
-	}
-	return searched{d, g.pattern.Find(r)}, nil
+	return capture.Map(ctx, g.input.outcome.Collection(), search, g.print)
 }
 
 // errPrinted ends the search of a document that gets only one line.
 var errPrinted = errors.New("the document has been printed")
 
-func (g *grepper) print(s searched) error {
-	if s.matches == nil {
-		return nil
-	}
-	err := s.matches.Each(func(m text.Match) error {
+func (g *grepper) print(matches *text.Matches) error {
+	d := matches.Document
+	err := matches.Each(func(m text.Match) error {
 		g.answer = 0
 		if g.asJSON {
-			g.line = g.appendJSON(g.line[:0], s.Document, m)
+			g.line = g.appendJSON(g.line[:0], d, m)
 		} else {
-			g.line = g.appendColumns(g.line[:0], s.Document, m)
+			g.line = g.appendColumns(g.line[:0], d, m)
 		}
 		if err := g.emitLine(g.line); err != nil {
 			return err
@@ -143,8 +124,8 @@ func (g *grepper) print(s searched) error {
 	switch {
 	case err == errPrinted:
 		return nil
-	case errors.Is(err, capture.ErrIncomplete) && isCutInCoding(s.Document):
-		g.report.fail(s.Record.Problem(err))
+	case errors.Is(err, capture.ErrIncomplete) && isCutInCoding(d):
+		g.report.fail(d.Record.Problem(err))
 		return nil
 	}
 	return err

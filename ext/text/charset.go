@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/xml"
 	"io"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -45,7 +46,7 @@ func toUTF8(body []byte, contentType string, grow growFunc) []byte {
 		return bytes.TrimPrefix(body, []byte(byteOrderMark))
 	}
 	c := charsetOf(body, contentType)
-	if isValid && (c.mayBeUTF8 || c.keepsASCII && isASCII(body)) {
+	if isValid && (c.mayBeUTF8 || !c.recodesASCII && isASCII(body)) {
 		return bytes.TrimPrefix(body, []byte(byteOrderMark))
 	}
 	src := bufio.NewReaderSize(bytes.NewReader(body), min(len(body)+1, charsetWindow))
@@ -68,22 +69,34 @@ func readInto(b []byte, r io.Reader, grow growFunc) ([]byte, error) {
 	}
 }
 
+// declarationWords finds the words that start the name of a charset, in a header, in HTML and in XML.
+var declarationWords = newFinder([]literal{
+	newLiteral("charset", syntax.FoldCase),
+	newLiteral("encoding", syntax.FoldCase),
+})
+
 // mayNameOtherCharset is false only if no declaration at the start of b names anything but UTF-8.
 func mayNameOtherCharset(b []byte) bool {
-	var lower [declarationWindow]byte
-	n := copy(lower[:], b)
-	for i := 0; i < len(lower); i += 8 {
-		binary.LittleEndian.PutUint64(lower[i:], binary.LittleEndian.Uint64(lower[i:])|0x2020202020202020)
-	}
-	for _, keyword := range []string{"charset", "encoding"} {
-		_, rest, found := bytes.Cut(lower[:n], []byte(keyword))
-		for ; found; _, rest, found = bytes.Cut(rest, []byte(keyword)) {
-			if !bytes.HasPrefix(bytes.TrimLeft(rest, `= "'`), []byte(nameUTF8)) {
-				return true
-			}
+	b = b[:min(len(b), declarationWindow)]
+	for {
+		word, found := declarationWords.find(b)
+		if !found {
+			return false
+		}
+		b = bytes.TrimLeft(b[word.end:], `= "'`)
+		if !bytes.EqualFold(b[:min(len(b), len(nameUTF8))], []byte(nameUTF8)) {
+			return true
 		}
 	}
-	return false
+}
+
+// keepsASCII reports whether each stretch of ASCII that [UTF8] would give is in the body already.
+func keepsASCII(body []byte, contentType string) bool {
+	mayHaveMark := len(body) > 0 && body[0] >= utf8.RuneSelf
+	if !mayHaveMark && !mayNameOtherCharset([]byte(contentType)) && !mayNameOtherCharset(body) {
+		return true
+	}
+	return !charsetOf(body, contentType).recodesASCII
 }
 
 // NewReader returns a reader of what [UTF8] would return, for a body of any size.
@@ -95,9 +108,9 @@ func NewReader(body io.Reader, contentType string) io.Reader {
 
 // A bodyCharset says how to read one body.
 type bodyCharset struct {
-	mayBeUTF8  bool              // the body is left as it is if it is valid UTF-8
-	otherwise  encoding.Encoding // how it is read if not
-	keepsASCII bool              // a body with nothing but ASCII needs no decoder
+	mayBeUTF8    bool              // the body is left as it is if it is valid UTF-8
+	otherwise    encoding.Encoding // how it is read if not
+	recodesASCII bool              // that charset has its own way with ASCII, or with its bytes
 }
 
 // charsetOf returns the charset of the body that starts with head.
@@ -116,9 +129,9 @@ func charsetOf(head []byte, contentType string) bodyCharset {
 		return bodyCharset{mayBeUTF8: true, otherwise: charmap.Windows1252}
 	}
 	if isUTF16(name) {
-		return bodyCharset{otherwise: e}
+		return bodyCharset{otherwise: e, recodesASCII: true}
 	}
-	return bodyCharset{mayBeUTF8: f == formatJSON, otherwise: e, keepsASCII: name != "iso-2022-jp"}
+	return bodyCharset{mayBeUTF8: f == formatJSON, otherwise: e, recodesASCII: name == "iso-2022-jp"}
 }
 
 func isUTF16(name string) bool { return strings.HasPrefix(name, "utf-16") }

@@ -131,11 +131,16 @@ func openText(d *capture.Document, contentType string) (*Reader, error) {
 	if err != nil || r.isStreamed {
 		return r, err
 	}
-	r.isBinary = isBinary(r.held, contentType)
-	if r.hasCharset() {
-		r.held = toUTF8(r.held, contentType, d.Record.Grow)
-	}
+	r.convert()
 	return r, nil
+}
+
+// convert makes the body that r holds UTF-8.
+func (r *Reader) convert() {
+	r.isBinary = isBinary(r.held, r.contentType)
+	if r.hasCharset() {
+		r.held = toUTF8(r.held, r.contentType, r.document.Record.Grow)
+	}
 }
 
 // hasCharset reports whether the body is converted. One whose type promises text always is.

@@ -106,7 +106,7 @@ func TestPageOverTheLimit(t *testing.T) {
 	}
 }
 
-func TestFind(t *testing.T) {
+func TestInBody(t *testing.T) {
 	const plain = "Content-Type: text/plain"
 	filler := strings.Repeat("filler\n", 1<<20)
 	tests := []struct {
@@ -115,25 +115,29 @@ func TestFind(t *testing.T) {
 		binary       bool
 		err          error
 	}{
-		{"more lines than are kept", response(plain, strings.Repeat("x\n\n", 1000)+"x"), 1001, false, nil},
-		{"as many as are kept", response(plain, strings.Repeat("x\n", 8)), 8, false, nil},
-		{"streamed", response(plain, "x\n"+filler+"x"), 2, false, nil},
-		{"binary", response("Content-Type: font/woff", "x\x00"), 1, true, nil},
-		{"binary that starts like UTF-16", response("Content-Type: application/x-thing", "\xff\xfex"), 1, true, nil},
-		{"binary, called text", response(plain, "x\x00"), 1, true, nil},
-		{"binary and streamed", response(plain, "x\x00"+filler), 1, true, nil},
-		{"text, called binary", response("Content-Type: application/octet-stream", "x"), 1, false, nil},
-		{"truncated", response(plain, "x", "WARC-Truncated: length"), 1, false, capture.ErrIncomplete},
+		{"more lines than are kept", response(plain, strings.Repeat("xy\n\n", 1000)+"xy"), 1001, false, nil},
+		{"as many as are kept", response(plain, strings.Repeat("xy\n", 8)), 8, false, nil},
+		{"UTF-16", response(plain+";charset=utf-16be", "\x00x\x00y"), 1, false, nil},
+		{"UTF-16 with a mark", response(plain, "\xff\xfex\x00y\x00"), 1, false, nil},
+		{"ISO-2022-JP", response(plain+";charset=iso-2022-jp", "x\x1b(By"), 1, false, nil},
+		{"half of a character", response(plain+";charset=sjis", "\x83xy"), 0, false, nil},
+		{"streamed", response(plain, "xy\n"+filler+"xy"), 2, false, nil},
+		{"binary", response("Content-Type: font/woff", "xy\x00"), 1, true, nil},
+		{"binary that starts like UTF-16", response("Content-Type: application/x-thing", "\xff\xfexy"), 1, true, nil},
+		{"binary, called text", response(plain, "xy\x00"), 1, true, nil},
+		{"binary and streamed", response(plain, "xy\x00"+filler), 1, true, nil},
+		{"text, called binary", response("Content-Type: application/octet-stream", "xy"), 1, false, nil},
+		{"truncated", response(plain, "xy", "WARC-Truncated: length"), 1, false, capture.ErrIncomplete},
 	}
-	p := compile(t, PatternOptions{}, "x")
+	p := compile(t, PatternOptions{}, "xy")
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			found, err := last(t, func(d *capture.Document) (found []Match, _ error) {
-				r, err := OpenBody(d)
+				matches, err := p.InBody(d)
 				if err != nil {
 					return nil, err
 				}
-				err = p.Find(r).Each(func(m Match) error {
+				err = matches.Each(func(m Match) error {
 					found = append(found, m)
 					return nil
 				})

@@ -27,7 +27,7 @@ func ExampleOf() {
 	// Smørrebrød with herring
 }
 
-func ExamplePattern_Find() {
+func ExamplePattern_InBody() {
 	ctx := context.Background()
 	src := &source.Source{Files: source.Files("testdata/menu.warc")}
 	defer src.Close()
@@ -35,20 +35,13 @@ func ExamplePattern_Find() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	search := func(d *capture.Document) (*text.Matches, error) {
-		body, err := text.OpenBody(d)
-		if err != nil {
-			return nil, err
-		}
-		return pattern.Find(body), nil
-	}
 	show := func(matches *text.Matches) error {
 		return matches.Each(func(m text.Match) error {
 			fmt.Printf("%s\n", m.Line)
 			return nil
 		})
 	}
-	if err := capture.Map(ctx, &capture.Collection{Source: src}, search, show); err != nil {
+	if err := capture.Map(ctx, &capture.Collection{Source: src}, pattern.InBody, show); err != nil {
 		log.Fatal(err)
 	}
 	// Output: <p><b>Smør</b>rebrød with herring

@@ -3,7 +3,6 @@ package text
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -18,10 +17,10 @@ type finder struct {
 	stride int
 	mask   uint32 // of the bytes of a gram
 	grams  map[uint32][]gramPlace
-	filter []bool // by the hash of a gram: whether grams may have it
-	shift  uint8  // from a 32-bit hash to an index in filter
+	filter *[1 << filterBits]uint8 // by the hash of a gram: 1 if grams may have it
 
-	soleByte int // the only literal, if that is one byte, or else -1
+	isASCII  bool // all the literals are
+	soleByte int  // the only literal, if that is one byte, or else -1
 }
 
 // A gramPlace is where in a literal a gram starts.
@@ -32,9 +31,10 @@ type gramPlace struct {
 }
 
 const (
-	maxGram   = 4
-	maxStride = 16
-	lowerCase = 0x20202020 // It makes one gram of all the ASCII cases, and of a few other things.
+	maxGram    = 4
+	maxStride  = 16
+	filterBits = 14         // It fits the fastest cache.
+	lowerCase  = 0x20202020 // It makes one gram of all the ASCII cases, and of a few other things.
 )
 
 // newFinder returns a finder of the literals, of which there is at least one.
@@ -48,12 +48,14 @@ func newFinder(literals []literal) *finder {
 		stride:   min(shortest-size+1, maxStride),
 		mask:     ^uint32(0) >> (32 - 8*size),
 		grams:    map[uint32][]gramPlace{},
+		filter:   new([1 << filterBits]uint8),
+		isASCII:  true,
 		soleByte: -1,
 	}
 	for _, l := range literals {
 		f.addGrams(l, size)
+		f.isASCII = f.isASCII && l.isASCII()
 	}
-	f.makeFilter()
 	if len(literals) == 1 && shortest == 1 && len(literals[0][0]) == 1 {
 		f.soleByte = int(literals[0][0][0])
 	}
@@ -74,27 +76,22 @@ func (f *finder) addGrams(l literal, size int) {
 					f.grams[gram] = append(f.grams[gram], gramPlace{l, i, offset})
 				}
 				added[gram] = true
+				f.filter[hash(gram)] = 1
 			}
 		}
 	}
 }
 
-// makeFilter makes it large enough to be nearly empty, and if possible small enough for the fastest cache.
-func (f *finder) makeFilter() {
-	width := min(max(bits.Len(uint(len(f.grams)))+8, 13), 18)
-	f.filter, f.shift = make([]bool, 1<<width), uint8(32-width)
-	for gram := range f.grams {
-		f.filter[hash(gram, f.shift)] = true
-	}
-}
-
-func hash(gram uint32, shift uint8) uint32 { return gram * 0x9e3779b1 >> (shift & 31) }
+func hash(gram uint32) uint16 { return uint16(gram * 0x9e3779b1 >> (32 - filterBits)) }
 
 // gramAt returns the gram that b starts with, however short b is.
 func (f *finder) gramAt(b []byte) uint32 {
-	var padded [maxGram]byte
-	copy(padded[:], b)
-	return (binary.LittleEndian.Uint32(padded[:]) | lowerCase) & f.mask
+	if len(b) < maxGram {
+		var padded [maxGram]byte
+		copy(padded[:], b)
+		b = padded[:]
+	}
+	return (binary.LittleEndian.Uint32(b) | lowerCase) & f.mask
 }
 
 // find returns the first place in b that holds a literal.
@@ -111,14 +108,22 @@ func (f *finder) find(b []byte) (span, bool) {
 	return span{}, false
 }
 
-// skip returns the first sample, from b[i] on, that passes the filter or is too near the end to be tested.
+// skip returns the first sample, from b[i] on, that passes the filter. Nearly all the time of a search is spent here,
+// so it tests four at once, in a window whose bounds the compiler need not check.
 func (f *finder) skip(b []byte, i int) int {
-	filter, mask, shift, stride := f.filter, f.mask, f.shift, f.stride
-	for ; i >= 0 && i < len(b)-maxGram; i += stride { // Told that i >= 0, the compiler checks less.
-		gram := (binary.LittleEndian.Uint32(b[i:i+maxGram:i+maxGram]) | lowerCase) & mask
-		if filter[hash(gram, shift)] {
+	type window = [256 + maxGram]byte
+	filter, mask := f.filter, f.mask
+	test := func(w *window, offset uint8) uint8 {
+		return filter[hash((binary.LittleEndian.Uint32(w[offset:])|lowerCase)&mask)]
+	}
+	for stride := uint8(f.stride); i+len(window{}) <= len(b); i += 4 * f.stride {
+		w := (*window)(b[i:])
+		if test(w, 0)|test(w, stride)|test(w, 2*stride)|test(w, 3*stride) != 0 {
 			break
 		}
+	}
+	for i < len(b) && filter[hash(f.gramAt(b[i:]))] == 0 {
+		i += f.stride
 	}
 	return i
 }

@@ -17,7 +17,7 @@ func requiredLiterals(re *syntax.Regexp) []literal {
 	switch re.Op {
 	case syntax.OpLiteral:
 		if len(re.Rune) > 0 && !slices.ContainsFunc(re.Rune, isInvalid) {
-			return []literal{newLiteral(re)}
+			return []literal{newLiteral(string(re.Rune), re.Flags)}
 		}
 	case syntax.OpCapture, syntax.OpPlus:
 		return requiredLiterals(re.Sub[0])
@@ -47,12 +47,16 @@ func requiredLiterals(re *syntax.Regexp) []literal {
 // isInvalid reports whether r has no UTF-8 of its own. To a regexp, U+FFFD is also any invalid byte.
 func isInvalid(r rune) bool { return r == utf8.RuneError || !utf8.ValidRune(r) }
 
-func newLiteral(re *syntax.Regexp) literal {
-	l := make(literal, len(re.Rune))
-	for i, r := range re.Rune {
-		l[i] = casesOf(r, re.Flags)
+func newLiteral(s string, flags syntax.Flags) (l literal) {
+	for _, r := range s {
+		l = append(l, casesOf(r, flags))
 	}
 	return l
+}
+
+// isASCII reports whether the literal is that in every case.
+func (l literal) isASCII() bool {
+	return !slices.ContainsFunc(l, func(cases []rune) bool { return slices.Max(cases) >= utf8.RuneSelf })
 }
 
 // chance estimates how likely it is that one of the literals starts at a given place in a page.

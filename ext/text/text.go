@@ -1,7 +1,7 @@
 // Package text gives the text of archived documents, and searches them.
 //
 // [Of] gives the title and the visible text of a document, and [Body] its body as UTF-8. [Open] and [OpenBody]
-// give the same as a [Reader], for a document of any size. A [Pattern] finds the matching lines of a Reader, and
+// give the same as a [Reader], for a document of any size. A [Pattern] finds the matching lines of either, and
 // [WET] turns pages into records of their text. All are meant to be the work of [capture.Map].
 //
 // [UTF8], [NewReader], [FromHTML] and [Title] do the same for bytes that come from elsewhere.
