@@ -46,6 +46,8 @@ type Position struct {
 	Length  int64 // stored bytes, trailer included; 0 if it shares a member
 	Members int   // how many compressed members hold a part of it
 	Shared  bool  // one of them also holds a part of another record
+
+	Unchecked bool // the first or the last of them is a zstd frame without a checksum
 }
 
 // OwnsMember reports whether a finished record is exactly one compressed member.
@@ -285,6 +287,7 @@ func (r *Reader) readHeader() (*Record, error) {
 	r.head, r.tail, r.block, r.damage = r.head[:0], r.tail[:0], nil, nil
 	err := r.skipPadding()
 	r.start, r.members = r.s.Mark(), r.s.Member().Count
+	r.at.Unchecked = r.s.Member().Unchecked
 	r.history.begin(r.at)
 	if err != nil {
 		return nil, err
@@ -434,6 +437,7 @@ func (r *Reader) readTrailer() error {
 		member = r.s.Member()
 	}
 	r.at.Members = int(member.Count-r.members) + 1
+	r.at.Unchecked = r.at.Unchecked || member.Unchecked
 	r.at.Shared = r.at.Skip > 0 || len(next) > 0
 	if !r.at.Shared {
 		r.at.Length = member.End - r.at.Offset

@@ -2,174 +2,148 @@ package check
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
-	"sync"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/httpmsg"
 )
 
-// A peeker is a block, in memory or still in its file.
-type peeker interface {
-	io.Reader
-	io.WriterTo
-	Peek(n int) ([]byte, error)
+// This file compares a block with its digests. Three parts of it are hashed:
+//
+//	block     all of it
+//	body      what follows the HTTP header
+//	payload   the body without its chunk framing; most often that is the body
+//
+// The standard's payload digest is of the last, but real writers take each of the three.
+
+// A claim is a digest that a header states. The zero value is none that can be checked.
+type claim struct {
+	digest.Digest
+	field, text string
 }
 
-// A tap hashes a block and its body as they are read, so that one pass serves every digest.
-type tap struct {
-	src         peeker
-	block, body digest.Hasher // zero where there is nothing to compare
-	head        int           // bytes still to come before the body
+func (c claim) isSet() bool { return c.Sum != nil }
 
-	// A long block is hashed on other cores while more of it is inflated.
-	parallel bool
-	held     []byte
-	hashing  sync.WaitGroup
-}
-
-func (t *tap) Write(p []byte) (int, error) {
-	t.hashing.Wait()
-	aside := t.parallel && len(p) >= 64<<10
-	if aside {
-		t.held = append(t.held[:0], p...)
-		p = t.held
+// claimIn returns the digest in a field. One that can match no data breaks the given rule.
+func (x *inspection) claimIn(field string, rule *Rule) claim {
+	text := x.rec.Header.Get(field)
+	if !isDigest(text) {
+		return claim{} // it is absent, or checkFields has reported it
 	}
-	n := min(t.head, len(p))
-	t.head -= n
-	t.feed(t.block, p, aside)
-	t.feed(t.body, p[n:], aside)
-	return len(p), nil
-}
-
-func (t *tap) feed(h digest.Hasher, p []byte, aside bool) {
+	d, err := digest.Parse(text)
 	switch {
-	case h.Hash == nil:
-	case aside:
-		t.hashing.Go(func() { h.Write(p) })
+	case err == nil:
+		return claim{d, field, text}
+	case errors.Is(err, digest.ErrUnknown):
+		x.add(digestUnknown, "", text, "%s is not checked: %v", field, err)
 	default:
-		h.Write(p)
+		x.add(rule, text, "", "%s %.200q can match no data: %v", field, text, err)
 	}
+	return claim{}
 }
 
-func (t *tap) Peek(n int) ([]byte, error) { return t.src.Peek(n) }
+// checkBlock reads the block to its end. If no digest in the header vouches
+// for the block, it returns a quick hash of it. Its error is that of the archive.
+func (x *inspection) checkBlock(o httpmsg.Options) (quickHash uint64, _ error) {
+	ofBlock := x.claimIn(warc.HeaderBlockDigest, blockDigest)
+	var ofPayload claim
+	if x.holdsWholeBody() {
+		ofPayload = x.claimIn(warc.HeaderPayloadDigest, payloadDigest)
+	}
+	block := newParts(x.rec, o, ofBlock.Digest, ofPayload.Digest)
 
-func (t *tap) Read(p []byte) (int, error) {
-	n, err := t.src.Read(p)
-	_, _ = t.Write(p[:n])
-	return n, err
-}
-
-// wanted returns the digest in a field, if it can be checked, and a Hasher for it.
-func (x *inspection) wanted(name string, rule *Rule) (digest.Digest, digest.Hasher) {
-	value := x.rec.Header.Get(name)
-	if !isDigest(value) {
-		return digest.Digest{}, digest.Hasher{}
-	}
-	d, err := digest.Parse(value)
-	if errors.Is(err, digest.ErrUnknown) {
-		x.add(digestUnknown, "", value, "%s is not checked: %v", name, err)
-	} else if err != nil {
-		x.add(rule, value, "", "%s %.200q can match no data: %v", name, value, err)
-	}
-	if err != nil {
-		return d, digest.Hasher{}
-	}
-	return d, d.Hasher()
-}
-
-// checkBlock reads the block. Its error is that of the archive.
-func (x *inspection) checkBlock(block peeker, codecs warc.Codecs) error {
-	h, t := x.rec.Header, &tap{src: block, parallel: x.streamed}
-	var wantBlock, wantPayload digest.Digest
-	wantBlock, t.block = x.wanted(warc.HeaderBlockDigest, blockDigest)
-	// The payload of a revisit or a segment is not in this block.
-	whole := x.rec.Type() != warc.TypeRevisit && !h.Has(warc.HeaderSegmentNumber)
-	if whole {
-		wantPayload, t.body = x.wanted(warc.HeaderPayloadDigest, payloadDigest)
-	}
-	if t.block.Hash == nil && t.body.Hash != nil {
-		t.block = wantPayload.Hasher() // to recognise a payload digest that is the block's
-	}
-
-	m, err := httpmsg.Options{Codecs: codecs}.New(x.rec, t)
-	if _, damage := errors.AsType[*warc.Error](err); damage {
-		return err
-	} else if err != nil {
+	m, err := block.message()
+	if errors.Is(err, httpmsg.ErrBody) {
 		x.add(httpBroken, "", "", "%v", err)
-		m, t.body, whole = &httpmsg.Message{}, digest.Hasher{}, false
+		m, ofPayload = new(httpmsg.Message), claim{}
+	} else if err != nil {
+		return 0, err
 	}
-	t.head = len(m.Head)
-	payload := t.body
-	if whole && m.StartLine != "" {
-		if payload, err = x.checkHTTP(m, wantPayload, t.body); err != nil {
-			return err
+	var unchunked digest.Digest
+	if m.StartLine != "" && x.holdsWholeBody() {
+		x.checkHTTP(m)
+		unchunked, err = x.checkChunks(m, ofPayload)
+		if err != nil {
+			return 0, err
 		}
 	}
-	_, err = block.WriteTo(t)
-	if t.hashing.Wait(); err != nil {
-		return err
+	if err := block.finish(); err != nil {
+		return 0, err
 	}
 
-	if wantBlock.Sum != nil {
-		x.compare(blockDigest, warc.HeaderBlockDigest, wantBlock, t.block.Digest())
+	if ofBlock.isSet() {
+		x.checkBlockDigest(ofBlock, block.blockDigest())
 	}
-	switch {
-	case t.body.Hash == nil:
-	case wantPayload.Equal(payload.Digest()):
-		x.verified++
-	case wantPayload.Equal(t.body.Digest()):
-		x.verified++
-		x.add(chunkedDigest, payload.Digest().String(), h.Get(warc.HeaderPayloadDigest), "WARC-Payload-Digest includes the chunk framing")
-	case t.block.Hash != nil && wantPayload.Equal(t.block.Digest()):
-		x.verified++
-		x.add(digestOfBlock, payload.Digest().String(), h.Get(warc.HeaderPayloadDigest), "WARC-Payload-Digest is that of the whole block")
-	default:
-		x.compare(payloadDigest, warc.HeaderPayloadDigest, wantPayload, payload.Digest())
+	if ofPayload.isSet() {
+		x.checkPayloadDigest(ofPayload, unchunked, block)
 	}
-	return nil
+	if ofBlock.isSet() {
+		return 0, nil
+	}
+	return block.quickHash(), nil
 }
 
-func (x *inspection) compare(rule *Rule, name string, want, got digest.Digest) {
-	if want.Equal(got) {
-		x.verified++
-		return
-	}
-	x.add(rule, x.rec.Header.Get(name), got.String(), "%s is %v, but the data has %v", name, want, got)
+// holdsWholeBody reports that the record is no revisit or segment, whose payload is not in its block.
+func (x *inspection) holdsWholeBody() bool {
+	return x.typ != warc.TypeRevisit && !x.rec.Header.Has(warc.HeaderSegmentNumber)
 }
 
-// checkHTTP compares the headers with the body. It returns the Hasher of the
-// payload, which is that of the body unless there is a transfer coding.
-func (x *inspection) checkHTTP(m *httpmsg.Message, want digest.Digest, body digest.Hasher) (digest.Hasher, error) {
-	for _, name := range m.Misdescribed() {
-		x.add(httpCoding, m.Header.Get(name), "", "%s is %.200q, but the body is stored decoded", name, m.Header.Get(name))
-	}
-	cut, size := x.rec.Header.Has(warc.HeaderTruncated), x.at.Size-int64(len(m.Head))
+// checkChunks reads a body that is in chunks, and returns the digest of its payload if one is claimed.
+func (x *inspection) checkChunks(m *httpmsg.Message, want claim) (digest.Digest, error) {
 	if !m.Chunked() {
-		declared := m.Header.Get("Content-Length")
-		// With no body at all, it may be the answer to HEAD, or a 304.
-		if n, err := strconv.ParseInt(declared, 10, 64); declared != "" && (err != nil || n != size) && !cut && (size > 0 || m.Status == "200" || m.Method != "") {
-			x.add(httpLength, declared, fmt.Sprint(size), "HTTP Content-Length is %.40q, but the body has %d bytes", declared, size)
-		}
-		return body, nil
-	}
-	sum, out := body, io.Discard
-	if body.Hash != nil {
-		sum = want.Hasher()
-		out = sum
+		return digest.Digest{}, nil
 	}
 	payload, err := m.Payload()
-	if err == nil {
-		_, err = io.Copy(out, payload)
+	if err != nil {
+		return digest.Digest{}, err
 	}
-	if errors.Is(err, httpmsg.ErrBody) || errors.Is(err, httpmsg.ErrCoding) {
-		if !cut {
-			x.add(httpBroken, "", "", "%v", err)
-		}
-		return sum, nil
+	var sum digest.Digest
+	if want.isSet() {
+		h := want.Hasher()
+		_, err = io.Copy(h.Hash, payload)
+		sum = h.Digest()
+	} else {
+		_, err = io.Copy(io.Discard, payload)
 	}
-	return sum, err
+	if !errors.Is(err, httpmsg.ErrBody) {
+		return sum, err
+	}
+	if !x.isTruncated() {
+		x.add(httpBroken, "", "", "%v", err)
+	}
+	return sum, nil
+}
+
+func (x *inspection) checkBlockDigest(want claim, got digest.Digest) {
+	switch {
+	case want.Equal(got):
+		x.verified++
+	case x.typ == warc.TypeRevisit && want.Equal(want.Hasher().Digest()):
+		x.add(revisitDigest, want.text, got.String(), "%s is that of no bytes, as wget writes it", want.field)
+	default:
+		x.addMismatch(blockDigest, want, got)
+	}
+}
+
+// checkPayloadDigest takes the digest of the payload if the body is in chunks, and otherwise none.
+func (x *inspection) checkPayloadDigest(want claim, payload digest.Digest, block parts) {
+	if payload.Sum == nil {
+		payload = block.bodyDigest()
+	}
+	switch {
+	case want.Equal(payload):
+	case want.Equal(block.bodyDigest()):
+		x.add(chunkedDigest, payload.String(), want.text, "%s includes the chunk framing", want.field)
+	case want.Equal(block.blockDigest()):
+		x.add(digestOfBlock, payload.String(), want.text, "%s is that of the whole block", want.field)
+	default:
+		x.addMismatch(payloadDigest, want, payload)
+		return
+	}
+	x.verified++
+}
+
+func (x *inspection) addMismatch(rule *Rule, want claim, got digest.Digest) {
+	x.add(rule, want.text, got.String(), "%s is %v, but the data has %v", want.field, want.Digest, got)
 }

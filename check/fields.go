@@ -1,12 +1,12 @@
 package check
 
 import (
-	"fmt"
 	"net/netip"
 	"strconv"
 	"strings"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/internal/syntax"
 	"github.com/go-filesystems/warc/internal/uri"
 )
 
@@ -24,12 +24,14 @@ const (
 	continuation
 
 	anyType  = ^typeSet(0)
+	notes    = warcinfo | metadata
 	captures = response | resource | request | metadata | revisit
 )
 
 var types = map[string]typeSet{
-	warc.TypeWarcinfo: warcinfo, warc.TypeResponse: response, warc.TypeResource: resource, warc.TypeRequest: request,
-	warc.TypeMetadata: metadata, warc.TypeRevisit: revisit, warc.TypeConversion: conversion, warc.TypeContinuation: continuation,
+	warc.TypeWarcinfo: warcinfo, warc.TypeResponse: response, warc.TypeResource: resource,
+	warc.TypeRequest: request, warc.TypeMetadata: metadata, warc.TypeRevisit: revisit,
+	warc.TypeConversion: conversion, warc.TypeContinuation: continuation,
 }
 
 // A field is a row of section 5. The Reader has checked the four mandatory ones.
@@ -37,30 +39,30 @@ type field struct {
 	name      string
 	must, may typeSet
 	tolerated typeSet // forbidden, but written by common tools
-	since11   bool
+	since11   bool    // in WARC/1.0 it is an extension
 	valid     func(string) bool
-	form      string
+	form      string // what valid accepts, in words
 }
 
 var fields = []field{
-	{name: warc.HeaderRecordID, may: anyType, valid: func(s string) bool { return !strings.HasPrefix(s, "<") || isID(s) }, form: idForm},
+	{name: warc.HeaderRecordID, may: anyType, valid: isOwnID, form: idForm},
 	{name: warc.HeaderContentLength, may: anyType},
 	{name: warc.HeaderDate, may: anyType},
 	{name: warc.HeaderType, may: anyType},
 	{name: warc.HeaderContentType, may: anyType},
 	{name: warc.HeaderConcurrentTo, may: captures, valid: isID, form: idForm},
 	{name: warc.HeaderBlockDigest, may: anyType, valid: isDigest, form: digestForm},
-	{name: warc.HeaderPayloadDigest, may: anyType &^ (warcinfo | metadata), tolerated: warcinfo | metadata, valid: isDigest, form: digestForm},
+	{name: warc.HeaderPayloadDigest, may: anyType &^ notes, tolerated: notes, valid: isDigest, form: digestForm},
 	{name: warc.HeaderIPAddress, may: captures, tolerated: conversion, valid: isIP, form: "an IP address"},
 	{name: warc.HeaderRefersTo, may: metadata | revisit | conversion, valid: isID, form: idForm},
 	{name: warc.HeaderRefersToTargetURI, may: revisit, since11: true},
 	{name: warc.HeaderRefersToDate, may: revisit, since11: true, valid: isDate, form: "a UTC timestamp"},
-	{name: warc.HeaderTargetURI, must: anyType &^ (warcinfo | metadata), may: anyType &^ warcinfo},
+	{name: warc.HeaderTargetURI, must: anyType &^ notes, may: anyType &^ warcinfo},
 	{name: warc.HeaderTruncated, may: anyType, valid: isWord, form: "one word"},
 	{name: warc.HeaderWarcinfoID, may: anyType &^ warcinfo, tolerated: warcinfo, valid: isID, form: idForm},
 	{name: warc.HeaderFilename, may: warcinfo},
-	{name: warc.HeaderProfile, must: revisit, may: anyType, valid: func(s string) bool { return isURI(s) || isID(s) }, form: "a URI"},
-	{name: warc.HeaderIdentifiedPayloadType, may: anyType &^ (warcinfo | metadata), valid: isMediaType, form: "a media type"},
+	{name: warc.HeaderProfile, must: revisit, may: anyType, valid: isProfile, form: "a URI"},
+	{name: warc.HeaderIdentifiedPayloadType, may: anyType &^ notes, valid: isMediaType, form: "a media type"},
 	{name: warc.HeaderSegmentNumber, must: continuation, may: anyType, valid: isCount, form: "a number"},
 	{name: warc.HeaderSegmentOriginID, must: continuation, may: continuation, valid: isID, form: idForm},
 	{name: warc.HeaderSegmentTotalLength, may: continuation, valid: isCount, form: "a number"},
@@ -68,11 +70,27 @@ var fields = []field{
 
 const idForm, digestForm = "a URI in angle brackets", "algorithm:value"
 
-func isURI(s string) bool { return uri.Mend(s) == s }
+func isURI(s string) bool     { return uri.Mend(s) == s }
+func isProfile(s string) bool { return isURI(s) || isID(s) }
+
 func isID(s string) bool {
-	return len(s) > 2 && s[0] == '<' && s[len(s)-1] == '>' && isURI(s[1:len(s)-1])
+	inner, bracketed := syntax.CutBrackets(s)
+	return bracketed && inner != "" && isURI(inner)
 }
+
+// isOwnID leaves a WARC-Record-ID without brackets to the Reader, which reports it.
+func isOwnID(s string) bool { return !strings.HasPrefix(s, "<") || isID(s) }
+
 func isWord(s string) bool { return s != "" && !strings.Contains(s, " ") && !strings.Contains(s, "\t") }
+
+func hasControl(s string) bool {
+	for _, c := range []byte(s) {
+		if c < ' ' && c != '\t' || c == 0x7f {
+			return true
+		}
+	}
+	return false
+}
 
 func isMediaType(s string) bool {
 	name, _, _ := strings.Cut(s, ";")
@@ -94,85 +112,140 @@ func isCount(s string) bool {
 func isDigest(s string) bool { return strings.IndexByte(s, ':') > 0 && isWord(s) }
 
 func isDate(s string) bool {
-	_, err := (&warc.Record{Header: warc.Header{{Name: warc.HeaderDate, Value: s}}}).Date()
-	return err == nil && (strings.HasSuffix(s, "Z") || len(s) <= len("2006-01-02"))
+	_, ok := syntax.ParseDate(s)
+	return ok
 }
 
-func fieldIndex(name string) int {
+// fieldIndex returns where a name is in fields, or -1 if it is an extension in that version of the standard.
+func fieldIndex(name, version string) int {
 	for i := range fields {
-		if known := fields[i].name; len(known) == len(name) && (known == name || strings.EqualFold(known, name)) {
-			return i
+		known := fields[i].name
+		if len(known) != len(name) || known != name && !strings.EqualFold(known, name) {
+			continue
 		}
+		if fields[i].since11 && version != warc.Version11 {
+			break
+		}
+		return i
 	}
 	return -1
 }
 
+// checkFields gives at most one finding for each field of the standard, and one for all the others.
 func (x *inspection) checkFields() {
-	rec := x.rec
-	typeName := rec.Type()
-	typ, known := types[typeName]
+	typ, known := types[x.typ]
 	if !known {
-		x.add(unknownType, "", typeName, "WARC-Type %.200q is not in the standard", typeName)
+		x.add(unknownType, "", x.typ, "WARC-Type %.200q is not in the standard", x.typ)
 	}
-	var seen, repeated uint32
-	for _, f := range rec.Header {
-		i := fieldIndex(f.Name)
-		if i < 0 || fields[i].since11 && rec.Version != warc.Version11 {
-			continue // an extension
+	var seen, repeated uint32 // a bit for each of fields
+	badExtension := false
+	for _, f := range x.rec.Header {
+		i := fieldIndex(f.Name, x.rec.Version)
+		if i < 0 {
+			if !badExtension && hasControl(f.Value) {
+				badExtension = true
+				x.addControl(f)
+			}
+			continue
 		}
-		def := &fields[i]
+		bit, def := uint32(1)<<i, &fields[i]
 		switch {
-		case repeated&(1<<i) != 0:
-		case seen&(1<<i) != 0 && def.name != warc.HeaderConcurrentTo:
-			repeated |= 1 << i
+		case repeated&bit != 0:
+		case seen&bit != 0 && def.name != warc.HeaderConcurrentTo:
+			repeated |= bit
 			x.add(fieldRepeated, "", f.Value, "%s is repeated", def.name)
-		case def.tolerated&typ != 0:
-			x.add(fieldUnusual, "", f.Value, "a %s record should not have %s", typeName, def.name)
-		case known && def.may&typ == 0:
-			x.add(fieldForbidden, "", f.Value, "a %s record must not have %s", typeName, def.name)
-		case def.valid != nil && !def.valid(f.Value):
-			x.add(fieldSyntax, def.form, f.Value, "%s %.200q is not %s", def.name, f.Value, def.form)
-		case def.name == warc.HeaderTargetURI || def.name == warc.HeaderRefersToTargetURI:
-			x.checkURI(def.name, f.Value)
-		case def.valid == nil && strings.ContainsFunc(f.Value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }):
-			x.add(fieldSyntax, "text", f.Value, "%s %.200q holds a control character", def.name, f.Value)
+		default:
+			x.checkField(def, f.Value, typ)
 		}
-		seen |= 1 << i
+		seen |= bit
 	}
 	for i := range fields {
 		if def := &fields[i]; def.must&typ != 0 && seen&(1<<i) == 0 {
-			x.add(fieldMissing, def.name, "", "a %s record must have %s", rec.Type(), def.name)
+			x.add(fieldMissing, def.name, "", "a %s record must have %s", x.typ, def.name)
 		}
 	}
-	x.checkCombinations(typ)
+	x.checkContentType()
+	x.checkDate()
+	x.checkSegmentNumber()
+	if typ == revisit {
+		x.checkProfile()
+	}
+}
+
+// checkField checks a field of a record whose type is typ, or 0 if that is not in the standard.
+func (x *inspection) checkField(def *field, value string, typ typeSet) {
+	switch {
+	case def.tolerated&typ != 0:
+		x.add(fieldUnusual, "", value, "a %s record should not have %s", x.typ, def.name)
+	case def.name == warc.HeaderRefersToTargetURI && x.isAttachment():
+		x.add(attachment, "", value, "%s ties this file to a page; the standard keeps it for revisits", def.name)
+	case typ != 0 && def.may&typ == 0:
+		x.add(fieldForbidden, "", value, "a %s record must not have %s", x.typ, def.name)
+	case def.valid != nil && !def.valid(value):
+		x.add(fieldSyntax, def.form, value, "%s %.200q is not %s", def.name, value, def.form)
+	case def.name == warc.HeaderTargetURI || def.name == warc.HeaderRefersToTargetURI:
+		x.checkURI(def.name, value)
+	case hasControl(value):
+		x.addControl(warc.Field{Name: def.name, Value: value})
+	}
+}
+
+func (x *inspection) addControl(f warc.Field) {
+	x.add(fieldSyntax, "text", f.Value, "%.200s %.200q holds a control character", f.Name, f.Value)
+}
+
+// isAttachment reports whether the record is a file that the crawler has made of a page, such as a screenshot.
+func (x *inspection) isAttachment() bool {
+	isDocument := x.typ == warc.TypeResponse || x.typ == warc.TypeResource
+	return isDocument && strings.HasPrefix(x.rec.TargetURI(), "file:")
 }
 
 func (x *inspection) checkURI(name, value string) {
-	bare := value
-	if len(value) > 1 && value[0] == '<' && value[len(value)-1] == '>' {
-		if bare = value[1 : len(value)-1]; x.rec.Version == warc.Version11 {
-			x.add(targetURI, bare, value, "%s has angle brackets, which only WARC/1.0 allows", name)
-		}
+	bare, bracketed := syntax.CutBrackets(value)
+	if bracketed && x.rec.Version == warc.Version11 {
+		x.add(targetURI, bare, value, "%s has angle brackets, which only WARC/1.0 allows", name)
 	}
 	if mended := uri.Mend(bare); mended != bare {
 		x.add(targetURI, mended, bare, "%s %.200q is not a valid URI", name, bare)
 	}
 }
 
-func (x *inspection) checkCombinations(typ typeSet) {
-	h := x.rec.Header
-	if mediaType := x.rec.ContentType(); mediaType == "" && x.at.Size > 0 && typ != continuation {
+func (x *inspection) checkContentType() {
+	switch mediaType := x.rec.ContentType(); {
+	case mediaType == "" && x.at.Size > 0 && x.typ != warc.TypeContinuation:
 		x.add(fieldUnusual, warc.HeaderContentType, "", "a record with a block should have Content-Type")
-	} else if mediaType != "" && !isMediaType(mediaType) {
+	case mediaType != "" && !isMediaType(mediaType):
 		x.add(fieldUnusual, "a media type", mediaType, "Content-Type %.200q is not a media type", mediaType)
 	}
-	if date := h.Get(warc.HeaderDate); x.rec.Version == warc.Version10 && len(date) != len("2006-01-02T15:04:05Z") && isDate(date) {
+}
+
+func (x *inspection) checkDate() {
+	date := x.rec.Header.Get(warc.HeaderDate)
+	if x.rec.Version == warc.Version10 && len(date) != len("2006-01-02T15:04:05Z") && isDate(date) {
 		x.add(fieldUnusual, "whole seconds", date, "WARC/1.0 dates are in whole seconds, unlike %q", date)
 	}
-	if typ == revisit && strings.Contains(h.Get(warc.HeaderProfile), "/identical-payload-digest") && !h.Has(warc.HeaderPayloadDigest) {
-		x.add(fieldMissing, warc.HeaderPayloadDigest, "", "a revisit with this profile must have WARC-Payload-Digest")
+}
+
+func (x *inspection) checkSegmentNumber() {
+	text := x.rec.Header.Get(warc.HeaderSegmentNumber)
+	if text == "" {
+		return
 	}
-	if number, err := strconv.Atoi(h.Get(warc.HeaderSegmentNumber)); err == nil && (number < 1 || (number == 1) == (typ == continuation)) {
-		x.add(segments, "", fmt.Sprint(number), "a %s record cannot be segment %d", x.rec.Type(), number)
+	if number, err := strconv.ParseInt(text, 10, 64); err == nil && !mayBeSegment(x.typ, number) {
+		x.add(segments, "", text, "a %s record cannot be segment %d", x.typ, number)
+	}
+}
+
+// checkProfile goes by the end of the URI, which writers spell for several versions of the standard.
+func (x *inspection) checkProfile() {
+	profile, _ := syntax.CutBrackets(x.rec.Header.Get(warc.HeaderProfile))
+	switch {
+	case strings.HasSuffix(profile, "identical-payload-digest"):
+		if !x.rec.Header.Has(warc.HeaderPayloadDigest) {
+			const name = warc.HeaderPayloadDigest
+			x.add(fieldMissing, name, "", "a revisit with this profile must have %s", name)
+		}
+	case profile != "" && !strings.HasSuffix(profile, "server-not-modified"):
+		x.add(unknownProfile, "", profile, "WARC-Profile %.200q is unknown, so the revisit is not resolved", profile)
 	}
 }

@@ -2,18 +2,19 @@ package check
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/recordid"
 )
 
+// An idKey is a UUID, or the hash of any other record ID.
+type idKey [16]byte
+
 // An id is a record ID in little room. Nearly all are UUIDs, which need no text.
 type id struct {
-	key  [16]byte
+	key  idKey
 	text *string
 }
 
@@ -22,8 +23,8 @@ func newID(text string) id {
 		return id{key: key}
 	}
 	sum := sha256.Sum256([]byte(text))
-	kept := string([]byte(text)) // not the whole header that it is a slice of
-	return id{[16]byte(sum[:16]), &kept}
+	kept := strings.Clone(text[:min(len(text), maxShown)]) // not the whole header that it is a slice of
+	return id{key: idKey(sum[:16]), text: &kept}
 }
 
 func (i id) String() string {
@@ -33,81 +34,95 @@ func (i id) String() string {
 	return recordid.Format(i.key)
 }
 
-var referenceFields = [...]string{warc.HeaderConcurrentTo, warc.HeaderRefersTo, warc.HeaderWarcinfoID, warc.HeaderSegmentOriginID}
+// An owner is the record that has an ID.
+type owner struct {
+	offset      int64
+	file        uint32
+	fingerprint uint32
+}
 
-// A reference is a field that names a record which has not been seen.
+var referenceFields = [...]string{
+	warc.HeaderConcurrentTo, warc.HeaderRefersTo, warc.HeaderWarcinfoID, warc.HeaderSegmentOriginID,
+}
+
+// A reference is a field that names another record.
 type reference struct {
 	from, to id
 	offset   int64
-	field    uint8
+	field    uint8 // in referenceFields
 }
 
-// A series is a segmented record so far.
-type series struct{ number, size int64 }
-
-// links holds what the rules about several records must remember of a file.
-type links struct {
-	offsets map[[16]byte]int64
-	open    []reference
-	sweepAt int
-	series  map[string]*series
-}
-
-func (l *links) add(x *inspection) {
-	if first, ok := l.offsets[x.id.key]; ok && x.rec.RecordID() != "" {
-		rule := duplicateID
-		if strings.HasPrefix(x.rec.TargetURI(), "metadata://gnu.org/software/wget/") {
-			rule = duplicateWgetID
-		}
-		x.add(rule, "", x.rec.RecordID(), "the record at offset %d has the same ID", first)
-	} else {
-		l.offsets[x.id.key] = x.at.Offset
+// link adds a record of the current file to what is known of the collection.
+func (c *checker) link(x *inspection) {
+	f := c.current
+	if isCopy := c.claimID(x); isCopy {
+		return // the first stands for both
 	}
 	for _, ref := range x.references {
-		if !l.resolves(ref) {
-			l.open = append(l.open, ref)
+		if !c.resolves(ref) {
+			f.references = append(f.references, ref)
 		}
 	}
-	if len(l.open) > l.sweepAt {
-		l.sweepAt = 2*len(l.dangling()) + 1000
-	}
+	c.addPayload(x)
 	if x.rec.Header.Has(warc.HeaderSegmentNumber) {
-		l.addSegment(x)
+		c.series.add(f, x)
+	}
+	if len(f.references)+len(f.revisits) > f.sweepAt {
+		c.sweep(f)
 	}
 }
 
-func (l *links) resolves(ref reference) bool {
-	_, ok := l.offsets[ref.to.key]
+// claimID notes who has a record's ID, and reports whether the record is a copy of one in another file.
+func (c *checker) claimID(x *inspection) (isCopy bool) {
+	if x.recordID == "" || x.rec.ARC { // the ID of an ARC record is our own making
+		return false
+	}
+	this := owner{offset: x.at.Offset, file: c.current.number, fingerprint: x.fingerprint}
+	other, taken := c.ids[x.id.key]
+	isCopy = taken && other.file != this.file && other.fingerprint == this.fingerprint
+	if !taken || isCopy {
+		c.ids[x.id.key] = this
+		return isCopy
+	}
+	rule := duplicateID
+	if strings.HasPrefix(x.rec.TargetURI(), "metadata://gnu.org/software/wget/") {
+		rule = duplicateWgetID
+	}
+	if other.file == this.file {
+		x.add(rule, "", x.recordID, "the record at offset %d has the same ID", other.offset)
+	} else {
+		x.add(rule, "", x.recordID, "a different record, at offset %d of %s, has the same ID",
+			other.offset, c.files[other.file])
+	}
+	return false
+}
+
+func (c *checker) resolves(ref reference) bool {
+	_, ok := c.ids[ref.to.key]
 	return ok
 }
 
-func (l *links) dangling() []reference {
-	l.open = slices.DeleteFunc(l.open, l.resolves)
-	return l.open
+// sweep forgets what f was waiting for and has since been seen.
+func (c *checker) sweep(f *file) {
+	f.references = slices.Clone(slices.DeleteFunc(f.references, c.resolves))
+	f.revisits = slices.Clone(slices.DeleteFunc(f.revisits, c.hasPayload))
+	f.sweepAt = 2*(len(f.references)+len(f.revisits)) + 1000 // so that sweeping takes linear time
 }
 
-// addSegment follows a series as far as it is in this file.
-func (l *links) addSegment(x *inspection) {
-	h := x.rec.Header
-	number, _ := strconv.ParseInt(h.Get(warc.HeaderSegmentNumber), 10, 64)
-	if number == 1 {
-		l.series[x.rec.RecordID()] = &series{1, x.at.Size}
-		return
+// judgeReferences reports those that the whole collection has not resolved.
+func (c *checker) judgeReferences() {
+	where := "this file"
+	if len(c.files) > 1 {
+		where = "any of the files"
 	}
-	origin := h.Get(warc.HeaderSegmentOriginID)
-	s := l.series[origin]
-	if s == nil {
-		return
+	for _, f := range c.files {
+		c.sweep(f)
+		for _, ref := range f.references {
+			field := referenceFields[ref.field]
+			finding := danglingTarget.Finding("%s names %q, which is not in %s", field, ref.to, where)
+			finding.Offset, finding.RecordID, finding.Actual = ref.offset, ref.from.String(), ref.to.String()
+			c.report(f, finding)
+		}
+		f.references = nil
 	}
-	s.number, s.size = s.number+1, s.size+x.at.Size
-	switch total, err := strconv.ParseInt(h.Get(warc.HeaderSegmentTotalLength), 10, 64); {
-	case number < s.number:
-		x.add(segments, fmt.Sprint(s.number), fmt.Sprint(number), "segment %d comes after segment %d", number, s.number-1)
-	case number > s.number: // those between may be in another file
-	case err != nil:
-		return
-	case total != s.size:
-		x.add(segments, fmt.Sprint(total), fmt.Sprint(s.size), "WARC-Segment-Total-Length is %d, but the segments have %d bytes", total, s.size)
-	}
-	delete(l.series, origin)
 }

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"fmt"
+
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
 )
@@ -22,11 +24,18 @@ type Rule struct {
 	Summary  string
 }
 
+// Finding returns a finding of r, with a message as from fmt.Sprintf and no place yet.
+func (r Rule) Finding(format string, args ...any) Finding {
+	return Finding{Rule: r.Name, Severity: r.Severity, Section: r.Section, Message: fmt.Sprintf(format, args...)}
+}
+
 var rules []*Rule
 
+// rule adds a rule to the list.
 func rule[T ~string](name T, severity Severity, section, summary string) *Rule {
-	rules = append(rules, &Rule{string(name), severity, section, summary})
-	return rules[len(rules)-1]
+	r := &Rule{Name: string(name), Severity: severity, Section: section, Summary: summary}
+	rules = append(rules, r)
+	return r
 }
 
 // Rules returns every rule.
@@ -45,6 +54,8 @@ var (
 	truncated    = rule("truncated", Error, "4", "the file ends inside a record")
 	compression  = rule("compression", Error, "RFC 1952", "a member cannot be decoded, or fails its checksum")
 	sharedMember = rule("record-per-member", Warning, "D.2", "a compressed member does not hold exactly one record")
+	zstdWindow   = rule("zstd-window", Error, "RFC 8878", "a frame is not read: its window is over 16 MiB")
+	zstdChecksum = rule("zstd-checksum", Warning, "RFC 8878", "a zstd frame has no checksum")
 
 	// These have the names of the deviations that they report.
 	deviations = []*Rule{
@@ -69,18 +80,25 @@ var (
 	fieldSyntax    = rule("field-syntax", Error, "5", "a value does not have the form of its field")
 	fieldUnusual   = rule("field-unusual", Warning, "5", "a field bends the standard in a way that common writers do")
 	targetURI      = rule("target-uri", Warning, "5.14", "a target URI breaks RFC 3986")
+	attachment     = rule("attachment", Warning, "5.12", "a file:/// record names its page, as Scoop writes it")
+	unknownProfile = rule("revisit-profile", Warning, "6.7.1", "a revisit's profile is not one of the standard's")
 
-	blockDigest     = rule("block-digest", Error, "5.8", "the block does not match its digest")
-	payloadDigest   = rule("payload-digest", Error, "5.9", "the payload does not match its digest")
-	chunkedDigest   = rule("payload-digest-chunked", Warning, "5.9", "the payload digest includes the chunk framing")
-	digestOfBlock   = rule("payload-digest-of-block", Warning, "5.9", "the payload digest is that of the whole block")
-	digestUnknown   = rule("digest-not-checked", Warning, "5.8", "the algorithm of a digest is unknown")
-	duplicateID     = rule("duplicate-id", Error, "5.2", "two records have one ID")
+	blockDigest   = rule("block-digest", Error, "5.8", "the block does not match its digest")
+	revisitDigest = rule("block-digest-wget", Warning, "5.8", "a revisit's block digest is that of no bytes")
+	payloadDigest = rule("payload-digest", Error, "5.9", "the payload does not match its digest")
+	chunkedDigest = rule("payload-digest-chunked", Warning, "5.9", "the payload digest includes the chunk framing")
+	digestOfBlock = rule("payload-digest-of-block", Warning, "5.9", "the payload digest is that of the whole block")
+	digestUnknown = rule("digest-not-checked", Warning, "5.8", "the algorithm of a digest is unknown")
+
+	duplicateID     = rule("duplicate-id", Error, "5.2", "two records have one ID, and are not copies in two files")
 	duplicateWgetID = rule("duplicate-id-wget", Warning, "5.2", "wget's notes on its own run share an ID")
-	danglingTarget  = rule("dangling-reference", Warning, "5.7, 5.11, 5.16, 5.21", "a field names a record that is not in this file")
+	danglingTarget  = rule("dangling-reference", Warning, "5.7, 5.11, 5.16, 5.21",
+		"a field names a record that no input has")
+	missingOriginal = rule("missing-original", Warning, "6.7", "the original of a revisit cannot be found")
 	segments        = rule("segment", Error, "7", "the segments of a record do not fit together")
+	missingSegment  = rule("missing-segment", Warning, "7", "a later segment of a record is in no input")
 
 	httpLength = rule("http-length", Warning, "RFC 9112, 6.2", "the HTTP Content-Length is not that of the body")
-	httpCoding = rule("http-coding", Warning, "RFC 9112, 6.1", "an HTTP header names a coding that the body does not have")
-	httpBroken = rule("http-message", Warning, "RFC 9112", "the HTTP header is too large, or the chunks are cut or broken")
+	httpCoding = rule("http-coding", Warning, "RFC 9112, 6.1", "the body lacks a coding that its HTTP header names")
+	httpBroken = rule("http-message", Warning, "RFC 9112", "the HTTP header is too large, or chunks are cut or broken")
 )

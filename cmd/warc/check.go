@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -10,44 +12,120 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
+// shownOnTerminal is how many findings of one rule a terminal gets.
+const shownOnTerminal = 10
+
+// A checkPrinter prints the outcome of a check.
+type checkPrinter struct {
+	*app
+	asJSON, strict, summaryOnly bool
+
+	counts map[string]int // findings by rule, on a terminal
+}
+
+// allRules returns every rule that the command applies.
+func allRules() []check.Rule { return check.Rules() }
+
+func ruleNames() (names []string) {
+	for _, rule := range allRules() {
+		names = append(names, rule.Name)
+	}
+	return names
+}
+
 func (a *app) check() *cobra.Command {
-	var asJSON, strict bool
+	p := &checkPrinter{app: a, counts: map[string]int{}}
+	options := check.Options{OnFinding: p.finding, OnSummary: p.summary}
 	cmd := &cobra.Command{
 		Use:   "check [flags] FILE...",
 		Short: "Validate archives",
 		Long: `Check framing, checksums, digests, fields, references and HTTP headers.
 
-Errors exit 1. What major crawlers write on purpose is a warning at most.`,
+The files are judged as one collection, so a record may refer to one in another.
+Errors exit 1. What major crawlers write on purpose is a warning at most.
+Each finding ends in the name of its rule.`,
 		Example: `  warc check crawl.warc.gz
+  warc check --summary --json crawls/ >receipt.jsonl
+  warc check --strict --ignore http-length --originals crawls/ crawl.warc.gz
   warc check --json crawls/ | jq 'select(.severity == "error")'`,
+		PreRunE: func(*cobra.Command, []string) error { return validateRules(options.Ignore) },
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print findings as JSON Lines, and summaries on standard error")
-	cmd.Flags().BoolVar(&strict, "strict", false, "make warnings fail too")
-	return a.reading(cmd, func(ctx context.Context, src *source.Source) error {
-		for _, f := range src.Files {
-			s, err := check.File(ctx, src, f, func(f check.Finding) {
-				if asJSON {
-					a.printJSON(f)
-					return
-				}
-				text := fmt.Sprintf("%s: offset %d: %s: %s [%s]", f.File, f.Offset, f.Severity, f.Message, f.Rule)
-				if f.RecordID != "" {
-					text += " in " + f.RecordID
-				}
-				a.println(text)
-			})
-			if err != nil {
-				return err
-			}
-			summary := fmt.Sprintf("%s: %s, %s verified, %s, %s", s.File,
-				plural(s.Records, "record"), plural(s.Digests, "digest"), plural(s.Errors, "error"), plural(s.Warnings, "warning"))
-			if asJSON {
-				a.report.line(summary)
-			} else {
-				a.println(summary)
-			}
-			a.report.failed = a.report.failed || s.Errors > 0 || strict && s.Warnings > 0
-		}
-		return nil
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&p.summaryOnly, "summary", false, "print only a line for each file, with its size and SHA-256")
+	flags.StringSliceVar(&options.Ignore, "ignore", nil, "leave out the findings of `RULE`")
+	flags.BoolVar(&p.asJSON, "json", false, "print JSON Lines; without --summary, the summaries go to standard error")
+	flags.BoolVar(&p.strict, "strict", false, "make warnings fail too")
+	a.originalsFlag(cmd)
+	completeWith(cmd, "ignore", ruleNames()...)
+	return a.reading(cmd, func(ctx context.Context, _ *source.Source) error {
+		options.Hash = p.summaryOnly
+		err := options.Collection(ctx, a.input.outcome.Collection())
+		p.countUnshown()
+		return err
 	})
+}
+
+func validateRules(names []string) error {
+	for _, name := range names {
+		if !slices.Contains(ruleNames(), name) {
+			return usageError(fmt.Sprintf("--ignore: there is no rule %q; a finding names its rule in brackets", name))
+		}
+	}
+	return nil
+}
+
+func (p *checkPrinter) finding(f check.Finding) {
+	switch {
+	case p.summaryOnly:
+		if f.Rule == "unreadable" { // its line has no hash, and would not say why
+			p.report.printf("%s: %s", f.File, f.Message)
+		}
+		return
+	case p.asJSON:
+		p.printJSON(f)
+		return
+	case p.terminal:
+		p.counts[f.Rule]++
+		if p.counts[f.Rule] > shownOnTerminal {
+			return
+		}
+	}
+	text := fmt.Sprintf("%s: offset %d: %s: %s [%s]", f.File, f.Offset, f.Severity, f.Message, f.Rule)
+	if f.RecordID != "" {
+		text += " in " + f.RecordID
+	}
+	p.println(text)
+}
+
+// countUnshown says what a terminal was spared.
+func (p *checkPrinter) countUnshown() {
+	hint := ""
+	for _, rule := range allRules() {
+		if more := p.counts[rule.Name] - shownOnTerminal; more > 0 {
+			p.println(fmt.Sprintf("... and %s [%s]", plural(more, "more "+string(rule.Severity)), rule.Name))
+			hint = "a pipe or a file gets every finding, and --ignore RULE leaves a rule out"
+		}
+	}
+	p.report.hint(hint)
+}
+
+func (p *checkPrinter) summary(_ *source.File, s check.Summary) {
+	if s.Errors > 0 || p.strict && s.Warnings > 0 {
+		p.report.failed = true
+	}
+	records := plural(s.Records, "record")
+	verdict := plural(s.Errors, "error") + ", " + plural(s.Warnings, "warning")
+	line := fmt.Sprintf("%s: %s, %s verified, %s", s.File, records, plural(s.Digests, "digest"), verdict)
+	switch {
+	case p.summaryOnly && p.asJSON:
+		p.printJSON(s)
+	case p.summaryOnly:
+		sum := cmp.Or(s.SHA256, "unknown")
+		p.println(fmt.Sprintf("%s: %s, SHA-256 %s, %s, %s", s.File, plural(s.Size, "byte"), sum, records, verdict))
+	case p.asJSON:
+		p.report.line(line)
+	default:
+		p.println(line)
+	}
 }

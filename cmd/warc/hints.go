@@ -16,6 +16,7 @@ import (
 	"github.com/go-filesystems/warc/ext/text"
 	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/httpmsg"
+	"github.com/go-filesystems/warc/internal/stream"
 	"github.com/go-filesystems/warc/remote"
 	"github.com/go-filesystems/warc/source"
 )
@@ -72,6 +73,8 @@ func hintFor(err error) string {
 		return `"warc cat --block" gives the bytes as they are stored`
 	case errors.Is(err, remote.ErrNoRanges):
 		return "download the file, or read it from its start"
+	case errors.Is(err, stream.ErrWindow):
+		return `"zstd -dc --long=31 FILE | warc convert - -o NEW.warc.zst" makes a file that any reader takes`
 	case at == nil:
 	case at.Deviation != "":
 		return `without --strict this is read; "warc repair" mends it`

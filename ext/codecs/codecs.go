@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/output"
+	"github.com/go-filesystems/warc/internal/stream"
 )
 
 // maxWindow is twice what the .warc.zst proposal allows writers.
@@ -66,10 +67,11 @@ func (r zstdReader) Read(p []byte) (int, error) {
 type windowError struct{}
 
 func (windowError) Error() string {
-	return fmt.Sprintf("the zstd window is larger than the limit of %d MiB", maxWindow>>20)
+	return fmt.Sprintf(`the zstd window is larger than the limit of %d MiB; "zstd -d --long=31" unpacks the data`,
+		maxWindow>>20)
 }
 
-func (windowError) Unwrap() error { return warc.ErrTooLarge }
+func (windowError) Unwrap() []error { return []error{warc.ErrTooLarge, stream.ErrWindow} }
 
 // NewGzipCompressor returns a faster stand-in for compress/gzip, for
 // warc.NewCompressedWriter and crawl.Options.

@@ -20,6 +20,9 @@ import (
 // ErrCorrupt is wrapped by errors for a member that cannot be decoded or fails its checksum.
 var ErrCorrupt = errors.New("corrupt compressed data")
 
+// ErrWindow is wrapped, beside ErrTooLarge, by the error for a zstd frame whose window is past the codec's limit.
+var ErrWindow = errors.New("the zstd window is too large")
+
 // A decoder decodes one member at a time.
 type decoder interface {
 	start(Point)
