@@ -1,24 +1,25 @@
-// Package extsort sorts more byte strings than fit in memory.
+// Package extsort sorts more byte strings than fit in memory, on all cores.
 //
-// A [Sorter] collects items up to its limit, sorts them, and appends that run to a temporary file.
-// At the end it merges the runs. Items that fit in the limit never touch the disk.
+// A [Sorter] collects items in small batches, and each core turns one into a run: its items in order, each
+// after its length. Whenever the runs reach the limit, they are merged into a longer one in a temporary
+// file. At the end all runs are merged. Items that fit in the limit never touch the disk.
 package extsort
 
 import (
 	"bufio"
 	"bytes"
-	"container/heap"
 	"context"
 	"encoding/binary"
 	"io"
 	"slices"
 
+	"github.com/go-filesystems/warc/internal/ordered"
 	"github.com/go-filesystems/warc/internal/spool"
 )
 
 const (
-	maxSlab      = 1 << 20
-	itemOverhead = 32 // what an item takes in Sorter.items, spare room included
+	maxBatch = 1 << 20 // so that sorting one stays in a core's cache
+	spanSize = 8
 )
 
 // A Sorter sorts items by their bytes. It must be closed.
@@ -26,137 +27,141 @@ type Sorter struct {
 	// Limit is about the most memory that items take.
 	Limit int
 
-	items [][]byte
-	slab  []byte // the memory of the latest items
-	size  int
+	filling *batch
+	sorting *ordered.Queue[*batch]
+	runs    [][]byte
+	size    int // of the runs, and of the batches on their way to being one
 
-	disk spool.Buffer // the runs, in which each item follows its length
-	ends []int64      // of the runs
+	spareBatches []*batch
+	spareRuns    [][]byte
+
+	disk spool.Buffer // the longer runs
+	ends []int64      // of those
+}
+
+// A batch is items in the order in which they were added.
+type batch struct {
+	data  []byte // each item after its length
+	spans []span
+	run   []byte // the same, sorted
+}
+
+// A span is where an item is in the data of its batch.
+type span struct{ start, end uint32 }
+
+func appendItem(b, item []byte) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(item))), item...)
+}
+
+func (b *batch) sort() *batch {
+	slices.SortFunc(b.spans, func(x, y span) int { return bytes.Compare(b.data[x.start:x.end], b.data[y.start:y.end]) })
+	if cap(b.run) < len(b.data) {
+		b.run = make([]byte, 0, len(b.data)+len(b.data)/32) // with room for the next batch that takes it over
+	}
+	for _, s := range b.spans {
+		b.run = appendItem(b.run, b.data[s.start:s.end])
+	}
+	return b
 }
 
 // Add adds a copy of item.
 func (s *Sorter) Add(item []byte) error {
-	if len(item) > cap(s.slab)-len(s.slab) {
-		s.slab = make([]byte, 0, max(len(item), min(s.size, maxSlab)))
+	if s.filling == nil {
+		s.filling = new(batch)
 	}
-	start := len(s.slab)
-	s.slab = append(s.slab, item...)
-	s.items = append(s.items, s.slab[start:])
-	s.size += len(item) + itemOverhead
+	b := s.filling
+	b.data = appendItem(b.data, item)
+	b.spans = append(b.spans, span{uint32(len(b.data) - len(item)), uint32(len(b.data))})
+	if len(b.data)+spanSize*len(b.spans) < min(s.Limit/32, maxBatch) {
+		return nil
+	}
+	s.startSorting()
+	for s.sorting.Full() || s.sorting.Ready() {
+		s.takeRun()
+	}
 	if s.size < s.Limit {
 		return nil
 	}
-	return s.writeRun()
+	return s.spill()
 }
 
-// writeRun moves the items in memory to the disk.
-func (s *Sorter) writeRun() error {
-	slices.SortFunc(s.items, bytes.Compare)
+func (s *Sorter) startSorting() {
+	if s.sorting == nil {
+		s.sorting = ordered.New[*batch](0)
+	}
+	b := s.filling
+	s.size += len(b.data)
+	b.run, s.filling = pop(&s.spareRuns), pop(&s.spareBatches)
+	s.sorting.Push(b.sort)
+}
+
+// pop takes the last value off a list, or returns the zero value.
+func pop[T any](list *[]T) (last T) {
+	if n := len(*list); n > 0 {
+		last = (*list)[n-1]
+		*list = slices.Delete(*list, n-1, n)
+	}
+	return last
+}
+
+func (s *Sorter) takeRun() {
+	b := s.sorting.Pop()
+	s.runs = append(s.runs, b.run)
+	s.spareBatches = append(s.spareBatches, &batch{data: b.data[:0], spans: b.spans[:0]})
+}
+
+// runsInMemory waits until all the items that are not on disk are in runs.
+func (s *Sorter) runsInMemory() (runs []*run) {
+	if s.filling != nil && len(s.filling.spans) > 0 {
+		s.startSorting()
+	}
+	for s.sorting != nil && s.sorting.Len() > 0 {
+		s.takeRun()
+	}
+	for _, data := range s.runs {
+		runs = append(runs, &run{unread: data})
+	}
+	return runs
+}
+
+// spill merges the runs in memory into one on disk.
+func (s *Sorter) spill() error {
 	w := bufio.NewWriterSize(&s.disk, 256<<10)
-	for _, item := range s.items {
-		_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(item)))) // Flush returns the error.
-		_, _ = w.Write(item)
+	err := merge(s.runsInMemory(), func(item []byte) error {
+		_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(item)))) // the next call returns the error
+		_, err := w.Write(item)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if err := w.Flush(); err != nil {
 		return err
 	}
 	s.ends = append(s.ends, s.disk.Size())
-	clear(s.items)
-	s.items, s.size = s.items[:0], 0
+	for len(s.runs) > 0 {
+		s.spareRuns = append(s.spareRuns, pop(&s.runs)[:0])
+	}
+	s.size = 0
 	return nil
 }
 
 // Each calls do with every item in order, repeats included. An item is good only during the call.
 func (s *Sorter) Each(ctx context.Context, do func(item []byte) error) error {
-	if len(s.ends) > 0 {
-		return s.merge(ctx, do)
-	}
-	slices.SortFunc(s.items, bytes.Compare)
-	for _, item := range s.items {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := do(item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Sorter) merge(ctx context.Context, do func(item []byte) error) error {
-	if len(s.items) > 0 {
-		if err := s.writeRun(); err != nil {
-			return err
-		}
-	}
-	s.items, s.slab = nil, nil
-	open, err := s.openRuns()
-	if err != nil {
-		return err
-	}
-	for len(open) > 0 {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := do(open[0].item); err != nil {
-			return err
-		}
-		switch err := open[0].next(); err {
-		case nil:
-			heap.Fix(&open, 0)
-		case io.EOF:
-			heap.Pop(&open)
-		default:
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Sorter) openRuns() (runHeap, error) {
-	var open runHeap
+	runs := s.runsInMemory()
+	s.filling, s.spareBatches, s.spareRuns = nil, nil, nil
 	var start int64
 	for _, end := range s.ends {
-		r := &run{rest: bufio.NewReaderSize(io.NewSectionReader(s.disk.Reader(), start, end-start), 16<<10)}
-		if err := r.next(); err != nil {
-			return nil, err
-		}
-		heap.Push(&open, r)
+		runs = append(runs, &run{disk: io.NewSectionReader(s.disk.Reader(), start, end-start)})
 		start = end
 	}
-	return open, nil
+	return merge(runs, func(item []byte) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return do(item)
+	})
 }
 
 // Close deletes the temporary file.
 func (s *Sorter) Close() { s.disk.Reset() }
-
-// A run is a reader of sorted items, which stands at one of them.
-type run struct {
-	item []byte
-	rest *bufio.Reader
-}
-
-// next moves to the next item, or returns io.EOF.
-func (r *run) next() error {
-	size, err := binary.ReadUvarint(r.rest)
-	if err != nil {
-		return err
-	}
-	r.item = slices.Grow(r.item[:0], int(size))[:size]
-	_, err = io.ReadFull(r.rest, r.item)
-	return err
-}
-
-// A runHeap has the run with the least item first.
-type runHeap []*run
-
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return bytes.Compare(h[i].item, h[j].item) < 0 }
-func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runHeap) Push(r any)        { *h = append(*h, r.(*run)) }
-
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}
