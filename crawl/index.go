@@ -127,7 +127,7 @@ func readStart(ctx context.Context, f *source.File, r source.Range, codecs warc.
 		return nil
 	}
 	err := source.Pass{Source: src, OnProblem: noteDamage}.Each(ctx, func(rec *source.Record) error {
-		start.host = uri.Word(uri.Host(rec.TargetURI()))
+		start.host = strings.ToLower(uri.Word(uri.Host(rec.TargetURI()))) // as ParseLine gives a domain
 		if start.host == "" {
 			return nil
 		}

@@ -266,36 +266,12 @@ func (c *Collection) Archives(ctx context.Context) ([]*source.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.namedBy(ctx, p, p.indexes)
-}
-
-// Inputs returns the local files that c stands for, indexes and archives, which no job may overwrite.
-// It does not read an index whose archives are on a server.
-func (c *Collection) Inputs(ctx context.Context) ([]*source.File, error) {
-	p, err := c.opened(ctx)
-	if err != nil {
-		return nil, err
-	}
-	files := slices.Clone(c.given())
-	var local []*indexFile
-	for _, x := range p.indexes {
-		files = append(files, x.File)
-		if len(c.Files) == 0 && x.Resolve == nil && !source.IsURL(cmp.Or(c.Base, x.File.Name)) {
-			local = append(local, x)
-		}
-	}
-	named, err := c.namedBy(ctx, p, local)
-	return append(files, named...), err
-}
-
-func (c *Collection) namedBy(ctx context.Context, p *plan, indexes []*indexFile) ([]*source.File, error) {
 	named := map[*source.File]bool{}
 	note := c.resolving(ctx, p, func(e *Entry) error {
 		named[e.File] = true
 		return nil
 	})
-	for _, x := range indexes {
-		var err error
+	for _, x := range p.indexes {
 		if x.format == Domain {
 			err = x.eachDomainLine(ctx, func(l crawl.Line) error { return note(&Entry{Index: x.File, Filename: l.File}) })
 		} else {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
@@ -58,6 +59,17 @@ func (e Entry) Place() source.Place {
 // IsRange reports whether e is a line of a Domain index, which gives
 // no more than a range of File that holds any number of records.
 func (e Entry) IsRange() bool { return e.Key == "" }
+
+// RecordType returns the type of the record, or "" if the line does not show it.
+func (e Entry) RecordType() string {
+	switch {
+	case e.MediaType == RevisitType:
+		return warc.TypeRevisit
+	case e.Status != "":
+		return warc.TypeResponse
+	}
+	return ""
+}
 
 // Capture returns what package capture needs of an Entry from a Collection.
 func (e Entry) Capture() capture.Entry {

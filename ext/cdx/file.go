@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/crawl"
 	"github.com/go-filesystems/warc/ext/internal/text"
 	"github.com/go-filesystems/warc/internal/spool"
+	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/remote"
 	"github.com/go-filesystems/warc/source"
 )
@@ -129,42 +131,55 @@ type start struct {
 	plainKeys bool   // its keys are URLs, which do not sort as SURT keys do
 }
 
-// startOf looks at the first stored bytes of a file. Whoever reads on meets any error.
-func startOf(head []byte) (s start) {
-	r, err := text.Decode(bytes.NewReader(head))
+// startOf looks at the first stored bytes of a file, which may end anywhere. Whoever reads on meets any error.
+func startOf(stored []byte) (s start) {
+	r, err := text.Decode(bytes.NewReader(stored))
 	if err != nil {
 		return s
 	}
-	_ = text.Lines(context.Background(), r, func(_ int, line []byte) error {
+	head, _ := io.ReadAll(io.LimitReader(r, smallIndex))
+	if arc.Starts(head) {
+		return s // its line could pass for that of a Domain index
+	}
+	for line := range bytes.Lines(head) {
+		line = text.Trim(line)
 		if l, ok := parseLegend(line); ok {
 			s.format, s.legend = CDX11, l
 		} else if shard, ok := parseSummaryMeta(string(line)); ok {
 			s.format, s.shard = ZipNum, shard
 		} else if !isRemark(line) {
 			s.readFirstLine(string(line))
-			return io.EOF
+			break
 		}
-		return nil
-	})
+	}
 	return s
 }
 
 func (s *start) readFirstLine(line string) {
 	key := string(keyOf([]byte(line)))
 	s.plainKeys = !isSURT(key) && isSURT(Key(key))
-	if s.format != "" {
-		return
+	if s.format == "" {
+		s.format = formatOf(line)
 	}
-	_, hasObject := objectOf(line)
-	if _, err := parseEntry(line, nil); err == nil && hasObject {
-		s.format = CDXJ
-	} else if err == nil {
-		s.format = CDX11
-	} else if _, err := parseSummaryLine(line, ""); err == nil && strings.Contains(line, "\t") {
-		s.format = ZipNum
-	} else if _, err := crawl.ParseLine(line); err == nil {
-		s.format = Domain
+}
+
+func formatOf(line string) Format {
+	if _, hasObject := objectOf(line); hasObject {
+		_, timestamp, _ := strings.Cut(string(headOf([]byte(line))), " ")
+		if timestamp != "" && uri.IsDigits(timestamp) { // the rest may be cut off
+			return CDXJ
+		}
 	}
+	if _, err := parseEntry(line, nil); err == nil {
+		return CDX11
+	}
+	if _, err := parseSummaryLine(line, ""); err == nil {
+		return ZipNum
+	}
+	if _, err := crawl.ParseLine(line); err == nil {
+		return Domain
+	}
+	return ""
 }
 
 // contents are the stored bytes of an index. The file is opened anew for each use,

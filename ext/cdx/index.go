@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 	"time"
 
-	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -78,22 +76,11 @@ func (x Index) use(ctx context.Context, do func(*Collection) error) error {
 }
 
 // Detect returns the format of a file that is an index, and otherwise "". Any CDX counts as CDX11.
-// It does not look into a pipe that is not spooled.
+// It loses nothing of a pipe, but must be called before any job uses that.
 func Detect(ctx context.Context, f *source.File) Format {
-	head, _ := f.Head(ctx, nil) // whoever reads the file meets the error
-	if len(head) == 0 || startsArchive(head) {
-		return ""
-	}
-	c := contents{file: f}
-	defer c.close()
-	stored, err := c.load(ctx)
+	head, err := f.Sniff(ctx, 4<<10)
 	if err != nil {
-		return ""
+		return "" // whoever reads the file meets the error
 	}
-	return startOf(stored).format
-}
-
-func startsArchive(head []byte) bool {
-	const magic = "WARC/"
-	return len(head) >= len(magic) && strings.EqualFold(string(head[:len(magic)]), magic) || arc.Starts(head)
+	return startOf(head).format
 }

@@ -221,6 +221,9 @@ func (w *wholeRead) deliver(c *chunk) error {
 }
 
 func (w *wholeRead) deliverLine(p *pickedLine) (err error) {
+	if len(p.text) > text.MaxLine {
+		return text.AtLine(w.lines+p.number, text.ErrTooLong)
+	}
 	if !p.parsed {
 		if bytes.IndexByte(p.text, '\r') >= 0 {
 			return text.AtLine(w.lines+p.number, text.ErrLoneCR)
