@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/selection"
 	"github.com/go-filesystems/warc/source"
 )
@@ -74,13 +73,8 @@ func (a *app) selecting(cmd *cobra.Command, do job) *cobra.Command {
 	flags.BoolVar(&in.Sorted, "index-sorted", false, "trust the index's order, and search it instead of reading it all")
 	a.originalsFlag(cmd)
 	flags.Lookup("offset").DefValue, flags.Lookup("length").DefValue = "", ""
-	completeWith(cmd, "type", warc.TypeWarcinfo, warc.TypeResponse, warc.TypeResource, warc.TypeRequest,
-		warc.TypeMetadata, warc.TypeRevisit, warc.TypeConversion, warc.TypeContinuation)
+	completeSelection(cmd)
 	return a.reading(cmd, do)
-}
-
-func completeWith(cmd *cobra.Command, flag string, values ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (a *app) originalsFlag(cmd *cobra.Command) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,19 +11,30 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-// A row gives the fields of a record by name.
-type row struct {
-	*source.Record
-	http *httpmsg.Message
+// jsonFields are the keys with which every JSON line about a record starts.
+var jsonFields = []string{"file", "ordinal", "offset", "length", "type", "id", "date", "uri", "content_length"}
+
+// isOwnField reports whether a name is one of ours, as opposed to a WARC field or a key in an index.
+func isOwnField(name string) bool { return isHTTPField(name) || slices.Contains(jsonFields, name) }
+
+func isHTTPField(name string) bool { return name == "mime" || strings.HasPrefix(name, "http:") }
+
+func isNumberField(name string) bool {
+	return name == "ordinal" || name == "offset" || name == "length" || name == "content_length"
 }
 
+// A row gives the fields of a record by name.
+type row struct {
+	*source.Record // nil if an index has all that is wanted of it
+	http           *httpmsg.Message
+	indexed        warc.Header // the values from its line in an index
+}
+
+// newRow must be called before a streamed block is read.
 func newRow(rec *source.Record, fields []string) (r row, err error) {
 	r.Record = rec
-	for _, name := range fields {
-		if name == "mime" || strings.HasPrefix(name, "http:") {
-			r.http, err = httpOf(rec)
-			break
-		}
+	if slices.ContainsFunc(fields, isHTTPField) {
+		r.http, err = httpOf(rec)
 	}
 	return r, err
 }
@@ -30,76 +42,101 @@ func newRow(rec *source.Record, fields []string) (r row, err error) {
 // httpOf takes a header that is too large for no HTTP at all, so that the record is still counted.
 func httpOf(rec *source.Record) (*httpmsg.Message, error) {
 	m, err := rec.HTTP()
-	if _, damage := errors.AsType[*warc.Error](err); err != nil && !damage {
+	if _, isDamage := errors.AsType[*warc.Error](err); err != nil && !isDamage {
 		return httpmsg.New(&warc.Record{}, nil)
 	}
 	return m, err
 }
 
 // value returns a field, or "" if the record has none.
-func (r row) value(name string) (text string, number bool) {
-	at := r.Position()
-	count := func(n int64, known bool) (string, bool) {
-		if !known {
-			return "", true
-		}
-		return strconv.FormatInt(n, 10), true
+func (r row) value(name string) string {
+	if r.Record == nil {
+		return r.indexed.Get(name)
 	}
 	switch name {
 	case "file":
-		return r.File.String(), false
+		return r.File.String()
 	case "ordinal":
-		return count(int64(at.Ordinal), !r.Sought)
+		return countIf(!r.Sought, int64(r.Position().Ordinal))
 	case "offset":
-		return count(at.Offset, at.Skip == 0)
+		return countIf(r.Position().Skip == 0, r.Position().Offset)
 	case "length":
-		return count(at.Length, at.Length > 0)
+		return countIf(r.Position().Length > 0, r.Position().Length)
 	case "content_length":
-		return count(at.Size, true)
+		return countIf(true, r.Position().Size)
 	case "type":
-		return r.Type(), false
+		return r.Type()
 	case "id":
-		return r.RecordID(), false
+		return r.RecordID()
 	case "date":
-		return r.Header.Get(warc.HeaderDate), false
+		return r.Header.Get(warc.HeaderDate)
 	case "uri":
-		return r.TargetURI(), false
+		return r.TargetURI()
 	case "mime":
-		return r.http.MediaType(), false
+		return r.http.MediaType()
 	case "http:status":
-		return r.http.Status, false
+		return r.http.Status
 	case "http:method":
-		return r.http.Method, false
+		return r.http.Method
 	}
 	if name, ok := strings.CutPrefix(name, "http:"); ok {
-		return strings.Join(r.http.Header.Values(name), ", "), false
+		return strings.Join(r.http.Header.Values(name), ", ")
 	}
-	return strings.Join(r.Header.Values(name), ", "), false
+	if values := r.Header.Values(name); len(values) > 0 {
+		return strings.Join(values, ", ")
+	}
+	return r.indexed.Get(name)
 }
 
+func countIf(known bool, n int64) string {
+	if !known {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// has reports whether the record or its line has a field, even an empty one.
+func (r row) has(name string) bool {
+	return r.indexed.Has(name) || r.Record != nil && r.Header.Has(name)
+}
+
+// text returns a field for a terminal, with a dash for none.
 func (r row) text(name string) string {
-	if text, _ := r.value(name); text != "" {
+	if text := r.value(name); text != "" {
 		return printable(text)
 	}
 	return "-"
 }
 
+// appendSummary appends the columns that ls shows by default.
 func (r row) appendSummary(b []byte, withFile bool) []byte {
 	if withFile {
-		b = append(append(b, r.text("file")...), ' ')
+		b = append(b, r.text("file")...)
+		b = append(b, ' ')
 	}
-	for _, column := range [...]struct {
-		name  string
-		width int // negative to pad on the right
-	}{{"ordinal", 6}, {"offset", 11}, {"content_length", 9}, {"date", 0}, {"type", -8}} {
-		const spaces = "           "
-		text := r.text(column.name)
-		b = append(append(b, spaces[:max(column.width-len(text), 0)]...), text...)
-		b = append(b, spaces[:max(-column.width-len(text), 0)+2]...)
-	}
+	b = appendRight(b, r.text("ordinal"), 6)
+	b = appendRight(b, r.text("offset"), 11)
+	b = appendRight(b, r.text("content_length"), 9)
+	b = appendLeft(b, r.text("date"), 0)
+	b = appendLeft(b, r.text("type"), 8)
 	return append(b, r.text("uri")...)
 }
 
+const padding = "           "
+
+// appendLeft appends a column that is aligned on the left, and the gap after it.
+func appendLeft(b []byte, text string, width int) []byte {
+	const gap = 2
+	b = append(b, text...)
+	return append(b, padding[:max(width-len(text), 0)+gap]...)
+}
+
+func appendRight(b []byte, text string, width int) []byte {
+	b = append(b, padding[:max(width-len(text), 0)]...)
+	return appendLeft(b, text, 0)
+}
+
+// appendFields separates the fields with tabs.
 func (r row) appendFields(b []byte, fields []string) []byte {
 	for i, name := range fields {
 		if i > 0 {
@@ -112,13 +149,17 @@ func (r row) appendFields(b []byte, fields []string) []byte {
 
 // appendJSON leaves the object open.
 func (r row) appendJSON(b []byte, fields []string) []byte {
-	separator := byte('{')
-	for _, name := range fields {
-		b, separator = append(appendJSONString(append(b, separator), name), ':'), ','
-		switch text, number := r.value(name); {
+	for i, name := range fields {
+		if i == 0 {
+			b = appendJSONString(append(b, '{'), name)
+			b = append(b, ':')
+		} else {
+			b = appendKey(b, name)
+		}
+		switch text := r.value(name); {
 		case text == "":
 			b = append(b, "null"...)
-		case number:
+		case isNumberField(name):
 			b = append(b, text...)
 		default:
 			b = appendJSONString(b, text)

@@ -58,7 +58,11 @@ func (r *rule) readIndexes(ctx context.Context, asked []source.Range) (err error
 	}
 	r.lines = &located{byFile: map[*source.File][]line{}, postKeys: map[source.Place]string{}}
 	add := func(e cdx.Entry) error {
-		if r.MayMatch(e) && (len(asked) == 0 || e.IsRange() || e.Place().In(asked)) {
+		switch {
+		case !r.MayMatch(e) || len(asked) > 0 && !e.IsRange() && !e.Place().In(asked):
+		case r.offerLine(e):
+			r.lines.addFile(e.File)
+		default:
 			r.lines.add(e, r.hasPostKeys)
 			r.noteCandidate(e)
 		}
@@ -193,6 +197,13 @@ func (l *located) add(e cdx.Entry, keepKey bool) {
 	l.byFile[e.File] = append(l.byFile[e.File], taken)
 	if keepKey {
 		l.postKeys[e.Place()] = strings.Clone(e.Key)
+	}
+}
+
+// addFile makes f an input, even if none of its records is read.
+func (l *located) addFile(f *source.File) {
+	if _, ok := l.byFile[f]; !ok {
+		l.byFile[f] = nil
 	}
 }
 

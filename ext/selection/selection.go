@@ -50,6 +50,9 @@ type Selection struct {
 	// Sorted is as in cdx.Index, and OnScan as in cdx.Collection.
 	Sorted bool
 	OnScan func(index *source.File, size int64)
+	// OnLine, if set, is shown each line whose record may be selected, and whether the line alone proves that.
+	// If it does and OnLine returns true, the line has served for its record, which the job is not given.
+	OnLine func(e cdx.Entry, isSelected bool) (done bool)
 
 	// Originals selects nothing. It names more archives, folders or indexes in which to find the originals of revisits.
 	Originals []string
