@@ -159,7 +159,8 @@ func (a *archive) writePackage() error {
 		return err
 	}
 	w := bufio.NewWriterSize(f, output.BufferSize)
-	if err := a.job.Package(a.job.ctx, w, a.written()); err != nil {
+	contents := Contents{Archives: a.written(), Inputs: a.target.files, Source: a.job.src}
+	if err := a.job.Package(a.job.ctx, w, contents); err != nil {
 		return err
 	}
 	if err := w.Flush(); err != nil {

@@ -52,8 +52,7 @@ type Options struct {
 	// Transform, if set, writes other records in place of the input's.
 	Transform *Transform
 	// Package, if set, makes the output out of the archives that the job has written, as package ext/wacz does.
-	// They are temporary files, named like the output but with the ending .warc.gz.
-	Package func(ctx context.Context, w io.Writer, archives []*source.File) error
+	Package func(ctx context.Context, w io.Writer, c Contents) error
 
 	// Approve, if set, is called once all is read. Its error leaves no output.
 	Approve func() error
@@ -62,6 +61,15 @@ type Options struct {
 	// Report, if set, is the path of a file that appears with the output. It has a JSON line
 	// for each record that is dropped or changed, and for each input and output with its SHA-256.
 	Report string
+}
+
+// Contents is what [Options.Package] makes one output of.
+type Contents struct {
+	// Archives are temporary files, named like the output but with the ending .warc.gz.
+	Archives []*source.File
+	// Inputs are those files of the job's Source whose records they hold.
+	Inputs []*source.File
+	Source *source.Source
 }
 
 // Revisits is a way to treat revisits.

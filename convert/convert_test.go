@@ -127,7 +127,8 @@ func TestTransformAndPackage(t *testing.T) {
 			return derived("conversion", nameOf(rec.Record)), nil
 		},
 	}
-	o.Package = func(ctx context.Context, w io.Writer, archives []*source.File) error {
+	o.Package = func(ctx context.Context, w io.Writer, c convert.Contents) error {
+		archives := c.Archives
 		return (&source.Source{Files: archives}).Each(ctx, func(rec *source.Record) error {
 			_, err := fmt.Fprintf(w, "%s:%s ", rec.File.Base(), Must(io.ReadAll(rec)))
 			return err

@@ -31,7 +31,7 @@ func (a *app) convert() *cobra.Command {
 		Use:   "convert -o OUT [flags] FILE...",
 		Short: "Recompress, filter, deduplicate, merge and split; ARC to WARC and back",
 		Long: `Write the selected records of all inputs to OUT, in the format that its ending
-names: .warc, .warc.gz, .warc.zst or .arc. Headers and blocks are copied as they are.
+names: .warc, .warc.gz, .warc.zst, .wacz or .arc. Headers and blocks are copied as they are.
 With --each, OUT is a folder, and an input that nothing changes is copied byte for byte.
 
 Unless --type or --record is given, the records of a capture stay together. A revisit
@@ -42,6 +42,7 @@ An OUT that is .arc, or a folder without --each, gets back the exact ARC files t
   warc convert --each --invert --domain example.org --report removed.jsonl crawls/ -o public/
   warc convert --each --dedupe --format warc.zst crawls/ -o small/
   warc convert --text crawl.warc.gz -o crawl.wet.gz
+  warc convert --title "Our crawl" crawl.warc.gz -o site.wacz
   warc convert --max-size 1GB --verify old/ -o new.warc.gz
   warc convert new--0000.warc.gz -o restored/`,
 		PreRunE: c.prepare,
@@ -55,12 +56,13 @@ An OUT that is .arc, or a folder without --each, gets back the exact ARC files t
 	flags.BoolVar(&c.dedupe, "dedupe", false, "turn repeated payloads into revisits")
 	flags.BoolVar(&c.undedupe, "undedupe", false, "make every revisit a full record")
 	flags.BoolVar(&c.toText, "text", false, "write the text of each HTML page, as WET")
+	flags.StringVar(&c.wacz.Title, "title", "", "give a .wacz this `title`")
 	flags.IntVar(&c.codecs.Level, "level", 0, "compress at level `N`: 1 to 9 for gzip, 1 to 22 for zstd")
 	flags.StringVar(&c.dictionary, "dictionary", "", `compress zstd with a `+"`FILE`"+` from "zstd --train"; "auto" trains one`)
 	flags.StringVar(&c.Report, "report", "", "list every change, and each file's SHA-256, in `FILE` as JSON Lines")
 	flags.BoolVar(&c.Verify, "verify", false, "read the output back, and prove that each ARC can be restored from it")
 	flags.BoolVar(&c.ARC.KeepHeaders, "keep-http-headers", false, "keep the misleading HTTP headers of Common Crawl's ARCs")
-	completeWith(cmd, "format", "warc", "warc.gz", "warc.zst")
+	completeWith(cmd, "format", "warc", "warc.gz", "warc.zst", "wacz")
 	return a.selecting(cmd, c.run)
 }
 
@@ -90,8 +92,9 @@ func (c *conversion) prepare(cmd *cobra.Command, args []string) error {
 	}
 	switch {
 	case c.format != "":
-		return c.chooseFormat("."+c.format, "--format must be warc, warc.gz or warc.zst")
+		return c.chooseFormat("."+c.format, "--format must be warc, warc.gz, warc.zst or wacz")
 	case c.each:
+		c.usePackages()               // for the inputs that are packages
 		_, err := c.packerFor(".zst") // which has the most levels
 		return err
 	case c.toARC:
@@ -112,6 +115,10 @@ func (c *conversion) validate() error {
 		return usageError("--dedupe and --undedupe undo each other")
 	case c.toText && (c.dedupe || c.undedupe || c.toARC):
 		return usageError("--text writes a WET file, such as OUT.wet.gz, which has no revisits; for a folder, add --each")
+	case endsIn(name, ".wacz") && (c.toText || c.ByDomain):
+		return usageError("a .wacz holds captures with an index of its own, so it takes neither --text nor --by-domain")
+	case c.wacz.Title != "" && (c.each || !endsIn(name, ".wacz")):
+		return usageError("--title is for one OUT that ends in .wacz")
 	case c.format != "" && !c.each:
 		return usageError("--format is for --each; otherwise the ending of OUT names the format")
 	case c.each && splits:
@@ -151,6 +158,9 @@ func (c *conversion) describe() string {
 func (c *conversion) run(ctx context.Context, src *source.Source) error {
 	collectOften()
 	c.Collection, c.Approve = c.app.input.outcome.Collection(), c.approve
+	c.wacz.OnLeftOut = func(member *source.File) {
+		c.app.report.printf("warning: %s is neither an archive nor a list of pages, and is left out", member)
+	}
 	if c.toText {
 		c.Transform = text.WET(ctx, c.Collection, c.ARC.Software)
 	}

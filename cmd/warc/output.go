@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/ext/codecs"
+	"github.com/go-filesystems/warc/ext/wacz"
 )
 
 // output holds the flags that say what archive to write.
@@ -17,6 +20,7 @@ type output struct {
 	convert.Options
 	path   string
 	codecs codecs.Options
+	wacz   wacz.Options
 }
 
 func (o *output) addFlags(cmd *cobra.Command) {
@@ -37,16 +41,26 @@ func (o *output) choose() error {
 	if endsIn(o.path, ".arc.gz") {
 		return usageError("an ARC file is restored uncompressed, so OUT must end in .arc")
 	}
-	return o.chooseFormat(o.path, "OUT must end in .warc, .warc.gz or .warc.zst")
+	return o.chooseFormat(o.path, "OUT must end in .warc, .warc.gz, .warc.zst or .wacz")
 }
 
 // chooseFormat sets the format of a file of that name. If there is none, its error is the complaint.
 func (o *output) chooseFormat(name string, complaint usageError) (err error) {
+	if endsIn(name, ".wacz") {
+		o.usePackages()
+		name = ".warc.gz"
+	}
 	if !endsIn(name, ".warc", ".warc.gz", ".warc.zst", ".wet", ".wet.gz", ".wat.gz") {
 		return complaint
 	}
 	o.Packer, err = o.packerFor(name)
 	return err
+}
+
+// usePackages lets the job write WACZ, with the settings that o.wacz has by then.
+func (o *output) usePackages() {
+	o.wacz.Software = "warc " + version()
+	o.Package = func(ctx context.Context, w io.Writer, c convert.Contents) error { return o.wacz.Package(ctx, w, c) }
 }
 
 func (o *output) packerFor(name string) (convert.Packer, error) {

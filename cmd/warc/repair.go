@@ -22,7 +22,12 @@ Of a cut record the start is saved, marked WARC-Truncated.
 
 It exits 1 if anything was lost, and still writes OUT.`,
 		Example: `  warc repair broken.warc.gz -o saved.warc.gz`,
-		PreRunE: func(*cobra.Command, []string) error { return o.choose() },
+		PreRunE: func(*cobra.Command, []string) error {
+			if endsIn(o.path, ".wacz") {
+				return usageError(`repair writes WARC; "warc convert" makes a .wacz of that`)
+			}
+			return o.choose()
+		},
 	}
 	o.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "list the changes as JSON Lines")

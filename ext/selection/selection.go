@@ -43,8 +43,9 @@ type Selection struct {
 	// of a capture together, unless Types or Records is set. To match nothing is then an error, inverted or not.
 	Captures bool
 
-	// Indexes are CDXJ, CDX, ZipNum or .idx files that say where to seek. Their archives
-	// are the source's files if it has any, else under Base, else beside them.
+	// Indexes are CDXJ, CDX, ZipNum or .idx files, or WACZ packages, that say where to seek. Their archives
+	// are the source's files if it has any, else under Base, else beside them or in them.
+	// Without any, One uses the indexes of the source's files, if those are all in packages.
 	Indexes []string
 	Base    string
 	// Sorted is as in cdx.Index, and OnScan as in cdx.Collection.
@@ -114,6 +115,10 @@ func (s Selection) Prepare(ctx context.Context, src *source.Source) (*Outcome, e
 		o.index = o.newIndex(o.sideInputs(s.Indexes), s.Base)
 		o.index.Files = src.Files
 		o.collection.Index = o.index
+		if err := o.openPackages(ctx, o.index); err != nil {
+			o.Close()
+			return nil, err
+		}
 	}
 	if err := o.openOriginals(ctx); err != nil {
 		o.Close()
@@ -131,6 +136,7 @@ func (o *Outcome) Narrow(ctx context.Context) error {
 	if len(o.digests) > 0 {
 		o.src.Spool() // a payload may have to be read again, to be hashed
 	}
+	o.useOwnIndexes(ctx)
 	r := &rule{Outcome: o}
 	if err := r.locate(ctx); err != nil {
 		return err
