@@ -116,8 +116,10 @@ func (s *search) widen() error {
 			return err
 		}
 		s.failure = cmp.Or(s.failure, lines.failure)
-		allComparable := len(lines.algorithms) == 1 && lines.algorithms[algorithmOf(s.digest)] && s.digest.known
-		if allComparable || s.id == "" && s.digest.known {
+		// The lines are no proof: an indexer makes up a missing digest from the stored body, which
+		// may be in chunks or segments. But that is too rare to be worth downloading every archive.
+		allComparable := len(lines.algorithms) == 1 && lines.algorithms[algorithmOf(s.digest)]
+		if s.revisit.File.IsRemote() && s.digest.known && (allComparable || s.id == "") {
 			return nil
 		}
 	}
