@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 	"unicode/utf8"
@@ -19,8 +18,8 @@ type finder struct {
 	grams  map[uint32][]gramPlace
 	filter *[1 << filterBits]uint8 // by the hash of a gram: 1 if grams may have it
 
-	isASCII  bool // all the literals are
-	soleByte int  // the only literal, if that is one byte, or else -1
+	isASCII bool    // all the literals are
+	sole    *needle // if not nil, the only literal, for which there is a quicker way
 }
 
 // A gramPlace is where in a literal a gram starts.
@@ -45,19 +44,18 @@ func newFinder(literals []literal) *finder {
 	}
 	size := min(shortest/2+1, maxGram)
 	f := &finder{
-		stride:   min(shortest-size+1, maxStride),
-		mask:     ^uint32(0) >> (32 - 8*size),
-		grams:    map[uint32][]gramPlace{},
-		filter:   new([1 << filterBits]uint8),
-		isASCII:  true,
-		soleByte: -1,
+		stride:  min(shortest-size+1, maxStride),
+		mask:    ^uint32(0) >> (32 - 8*size),
+		grams:   map[uint32][]gramPlace{},
+		filter:  new([1 << filterBits]uint8),
+		isASCII: true,
 	}
 	for _, l := range literals {
 		f.addGrams(l, size)
 		f.isASCII = f.isASCII && l.isASCII()
 	}
-	if len(literals) == 1 && shortest == 1 && len(literals[0][0]) == 1 {
-		f.soleByte = int(literals[0][0][0])
+	if len(literals) == 1 {
+		f.sole = newNeedle(literals[0])
 	}
 	return f
 }
@@ -96,9 +94,9 @@ func (f *finder) gramAt(b []byte) uint32 {
 
 // find returns the first place in b that holds a literal.
 func (f *finder) find(b []byte) (span, bool) {
-	if f.soleByte >= 0 {
-		i := bytes.IndexByte(b, byte(f.soleByte))
-		return span{i, i + 1}, i >= 0
+	if f.sole != nil {
+		i := f.sole.index(b)
+		return span{i, i + len(f.sole.text)}, i >= 0
 	}
 	for i := f.skip(b, 0); i < len(b); i = f.skip(b, i+f.stride) {
 		if found, ok := f.confirm(b, i); ok {

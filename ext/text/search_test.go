@@ -130,6 +130,30 @@ func TestSearchAgreesWithRegexp(t *testing.T) {
 	}
 }
 
+func TestLiteralsAgreeWithRegexp(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	letters := []rune("abkKs\u212a\u017féÉ日")
+	random := func(n int) string {
+		word := make([]rune, n)
+		for i := range word {
+			word[i] = letters[rng.IntN(len(letters))]
+		}
+		return string(word)
+	}
+	for range 500 {
+		words := make([]string, 1+rng.IntN(2)*rng.IntN(5))
+		var body []byte
+		for i := range words {
+			words[i] = random(1 + rng.IntN(2+rng.IntN(80)))
+			for _, spelling := range []string{words[i], strings.ToUpper(words[i]), words[i][1:]} {
+				body = append(body, strings.Repeat("-", rng.IntN(300))+random(rng.IntN(4))+spelling+"\n"...)
+			}
+		}
+		compareWithRegexp(t, strings.Join(words, "|"), body)
+		compareWithRegexp(t, "(?i)"+strings.Join(words, "|"), body)
+	}
+}
+
 func FuzzSearch(f *testing.F) {
 	f.Add(`(?i)\bk.*é$|\d{2}`, []byte("K é\r\n12"), uint16(4090))
 	f.Fuzz(func(t *testing.T, pattern string, body []byte, padding uint16) {
