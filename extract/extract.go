@@ -42,12 +42,7 @@ func (o Options) To(ctx context.Context, src *source.Source, dir string) (files 
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return 0, err
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = root.Close() }()
-	w, err := newWriter(newTree(root, src, o.Force), src.Options.Workers)
+	w, err := newWriter(newTree(dir, src, o.Force), src.Options.Workers)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +52,7 @@ func (o Options) To(ctx context.Context, src *source.Source, dir string) (files 
 		err = closeErr
 	}
 	if err != nil && w.files == 0 {
-		_ = root.Remove(Manifest)
+		_ = os.Remove(filepath.Join(dir, Manifest))
 	}
 	return w.files, err
 }

@@ -1,7 +1,7 @@
 package extract
 
 import (
-	"crypto/sha256"
+	"hash/maphash"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,17 +11,18 @@ import (
 )
 
 // A key stands for a path, in less memory.
-type key [16]byte
+type key [2]uint64
+
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
 func keyOf(path string) key {
-	sum := sha256.Sum256([]byte(path))
-	return key(sum[:16])
+	return key{maphash.String(seeds[0], path), maphash.String(seeds[1], path)}
 }
 
-// A tree hands out paths under a root, and creates nothing. No two differ
-// only in case, so the result can be copied to any file system.
+// A tree hands out paths under a folder, and creates nothing. None leads through a link,
+// and no two differ only in case, so the result can be copied to any file system.
 type tree struct {
-	root    *os.Root
+	dir     string
 	inputs  *source.Source
 	force   bool
 	tried   map[key]int32 // by path in lower case: how many names have been tried for it
@@ -34,8 +35,11 @@ type folder struct {
 	existed bool // before the job, so that it may hold names that the tree has not handed out
 }
 
-func newTree(root *os.Root, inputs *source.Source, force bool) *tree {
-	return &tree{root: root, inputs: inputs, force: force, tried: map[key]int32{keyOf(Manifest): 1}, folders: map[key]folder{}}
+func newTree(dir string, inputs *source.Source, force bool) *tree {
+	return &tree{
+		dir: dir, inputs: inputs, force: force,
+		tried: map[key]int32{keyOf(Manifest): 1}, folders: map[key]folder{},
+	}
 }
 
 // nextNumber returns the number of a form of name that has not been handed out.
@@ -60,36 +64,46 @@ func (t *tree) onDisk(parent folder, path string) fs.FileInfo {
 	if !parent.existed {
 		return nil
 	}
-	info, err := t.root.Lstat(path)
+	info, err := os.Lstat(filepath.Join(t.dir, path))
 	if err != nil {
 		return nil // any other trouble comes again when the file is created
 	}
 	return info
 }
 
-// enter returns the path for the folders, with a closing slash.
-// It takes a folder that is there already, but not a link to one.
-func (t *tree) enter(names []string) (path string, current folder) {
+// enter returns the path for the folders of f, with a closing slash.
+func (t *tree) enter(f *file) (path string, current folder) {
 	current.existed = true
-	for _, name := range names {
+	for _, name := range f.folders {
 		wanted := keyOf(path + name)
 		next, known := t.folders[wanted]
-		for !known {
-			next.number = t.nextNumber(path, name)
-			info := t.onDisk(current, path+numbered(name, next.number))
-			next.existed = info != nil
-			known = info == nil || info.IsDir()
+		if !known {
+			next = t.claimFolder(current, path, name)
 			t.folders[wanted] = next
 		}
 		path += numbered(name, next.number) + "/"
+		if !known && !next.existed {
+			f.newFolders = append(f.newFolders, path)
+		}
 		current = next
 	}
 	return path, current
 }
 
+// claimFolder takes a folder that is there already, but not a link to one.
+func (t *tree) claimFolder(parent folder, path, name string) folder {
+	for {
+		number := t.nextNumber(path, name)
+		info := t.onDisk(parent, path+numbered(name, number))
+		if info == nil || info.Mode().Type() == fs.ModeDir {
+			return folder{number: number, existed: info != nil}
+		}
+	}
+}
+
 // claim gives f a path that is free, or that has a file which may be replaced.
 func (t *tree) claim(f *file) {
-	parent, in := t.enter(f.folders)
+	parent, in := t.enter(f)
 	for {
 		f.Path = parent + numbered(f.name, t.nextNumber(parent, f.name))
 		info := t.onDisk(in, f.Path)
@@ -101,5 +115,5 @@ func (t *tree) claim(f *file) {
 }
 
 func (t *tree) isInput(path string) bool {
-	return t.inputs.NotInput(filepath.Join(t.root.Name(), path)) != nil
+	return t.inputs.NotInput(filepath.Join(t.dir, path)) != nil
 }

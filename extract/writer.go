@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"time"
 
@@ -25,8 +24,9 @@ type file struct {
 	date    time.Time
 	memory  *buffer.Buffer // the payload, unless that is streamed
 
-	replaces bool  // a file of an earlier job
-	err      error // from writing it
+	newFolders []string // of its Path, for which it is the first file
+	replaces   bool     // a file of an earlier job
+	err        error    // from writing it
 }
 
 func newFile(d *capture.Document) *file {
@@ -61,7 +61,7 @@ const (
 )
 
 func newWriter(t *tree, workers int) (*writer, error) {
-	manifest, err := create(t.root, Manifest, t.force)
+	manifest, err := create(filepath.Join(t.dir, Manifest), t.force)
 	if err != nil {
 		return nil, err
 	}
@@ -94,10 +94,8 @@ func (w *writer) submit() {
 	batch := w.batch
 	w.batch, w.weight = nil, 0
 	w.queue.Push(func() []*file {
-		in := openFolder{root: w.tree.root}
-		defer in.close()
 		for _, f := range batch {
-			f.err = in.write(f, f.copyMemory)
+			f.err = f.write(w.tree.dir, f.copyMemory)
 		}
 		return batch
 	})
@@ -130,9 +128,7 @@ func (w *writer) list(f *file, fill func(io.Writer) error) error {
 
 func (w *writer) writeNow(f *file, fill func(io.Writer) error) {
 	w.tree.claim(f)
-	in := openFolder{root: w.tree.root}
-	defer in.close()
-	f.err = in.write(f, fill)
+	f.err = f.write(w.tree.dir, fill)
 }
 
 // stream writes a file now, with what fill gives.
@@ -153,44 +149,19 @@ func (w *writer) close() error {
 	return cmp.Or(writeErr, flushErr, w.manifest.Close())
 }
 
-// An openFolder is the one that was written to last, because neighbours in a crawl mostly share it.
-type openFolder struct {
-	root   *os.Root
-	path   string
-	folder *os.Root
-}
-
-func (o *openFolder) enter(folder string) (err error) {
-	if o.folder != nil && o.path == folder {
-		return nil
+// write makes a whole file under dir, or none.
+func (f *file) write(dir string, fill func(io.Writer) error) error {
+	path := filepath.Join(dir, f.Path)
+	for _, folder := range f.newFolders {
+		_ = os.Mkdir(filepath.Join(dir, folder), 0o777) // an error comes again below
 	}
-	o.close()
-	o.path = folder
-	o.folder, err = o.root.OpenRoot(folder)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
+	out, err := create(path, f.replaces)
+	if errors.Is(err, fs.ErrNotExist) { // another worker is still to make a folder
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		out, err = create(path, f.replaces)
 	}
-	if err := o.root.MkdirAll(folder, 0o777); err != nil {
-		return err
-	}
-	o.folder, err = o.root.OpenRoot(folder)
-	return err
-}
-
-func (o *openFolder) close() {
-	if o.folder != nil {
-		_ = o.folder.Close()
-		o.folder = nil
-	}
-}
-
-// write makes a whole file, or none.
-func (o *openFolder) write(f *file, fill func(io.Writer) error) error {
-	if err := o.enter(path.Dir(f.Path)); err != nil {
-		return err
-	}
-	name := path.Base(f.Path)
-	out, err := create(o.folder, name, f.replaces)
 	if err != nil {
 		return err
 	}
@@ -199,27 +170,20 @@ func (o *openFolder) write(f *file, fill func(io.Writer) error) error {
 		err = closeErr
 	}
 	if err == nil {
-		err = o.folder.Chtimes(name, f.date, f.date)
+		err = os.Chtimes(path, f.date, f.date)
 	}
 	if err != nil {
-		_ = o.folder.Remove(name)
+		_ = os.Remove(path)
 	}
 	return err
 }
 
-// create never writes into a file that exists, which may be linked from elsewhere.
-func create(folder *os.Root, name string, replace bool) (*os.File, error) {
+// create never writes into a file that exists, which may be linked from elsewhere, and follows no link to one.
+func create(path string, replace bool) (*os.File, error) {
 	if replace {
-		if err := folder.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}
-	f, err := folder.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err == nil {
-		return f, nil
-	}
-	if _, statErr := folder.Lstat(name); statErr == nil { // for a link that leads outside, err says only that
-		err = &fs.PathError{Op: "create", Path: filepath.Join(folder.Name(), name), Err: fs.ErrExist}
-	}
-	return nil, err
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
