@@ -66,8 +66,9 @@ type extractor struct {
 // A prepared is a document that is ready for its name.
 type prepared struct {
 	*file
-	document *capture.Document
-	bodyErr  error // why the payload is not all there, or not decoded
+	document  *capture.Document
+	isDecoded bool
+	bodyErr   error // why the payload is not all there, or not decoded
 }
 
 // prepare decodes a payload, unless it must be streamed.
@@ -88,9 +89,12 @@ func (x *extractor) prepare(d *capture.Document) (prepared, error) {
 	if err != nil && !isWorthKeeping(err) {
 		return prepared{}, err
 	}
-	p.bodyErr = err
-	p.memory, p.Size = buffer.Get(len(payload)), int64(len(payload))
-	copy(p.memory.Data, payload) // it is written after the record is gone
+	p.payload, p.Size, p.bodyErr = payload, int64(len(payload)), err
+	p.isDecoded = true
+	if len(payload) <= 2*batchWeight {
+		p.memory = buffer.Get(len(payload))
+		p.payload = append(p.memory.Data[:0], payload...) // it is written after the record is gone
+	}
 	return p, nil
 }
 
@@ -106,6 +110,9 @@ func (x *extractor) emit(p prepared) (err error) {
 	case p.memory != nil:
 		p.noteShortfall()
 		err = x.writer.add(p.file)
+	case p.isDecoded:
+		p.noteShortfall()
+		err = x.writer.stream(p.file, p.copyMemory)
 	default:
 		err = x.writer.stream(p.file, p.copyTo)
 	}

@@ -147,3 +147,21 @@ func TestNothingIsWrittenOutside(t *testing.T) {
 	_, err := extract.Options{}.To(t.Context(), new(source.Source), dir)
 	Equal(t, "a second extraction", errors.Is(err, fs.ErrExist), true)
 }
+
+func TestAnAnswerToHEADTakesNoName(t *testing.T) {
+	const uri = "WARC-Target-URI: http://h/a.txt"
+	archive := Record("response", "HTTP/1.1 200 OK\r\n\r\n", uri, "WARC-Record-ID: <urn:x:1>") +
+		Record("request", "HEAD /a.txt HTTP/1.1\r\n\r\n", uri, "WARC-Concurrent-To: <urn:x:1>") +
+		Response("http://h/a.txt", "text/plain", "page")
+	entries, _ := run(t, extract.Options{}, t.TempDir(), archive)
+	Equal(t, "paths", []string{entries[0].Path, entries[1].Path}, []string{"h/a~head.txt", "h/a.txt"})
+}
+
+func TestForceSparesTheInput(t *testing.T) {
+	dir, archive := t.TempDir(), Resource("http://h/crawl.warc", "payload")
+	Must(0, os.Mkdir(filepath.Join(dir, "h"), 0o777))
+	input := WriteFile(t, dir, "h/crawl.warc", archive)
+	Must(extract.Options{Force: true}.To(t.Context(), &source.Source{Files: source.Files(input)}, dir))
+	Equal(t, "the input", ReadFile(t, input), archive)
+	Equal(t, "the document", ReadFile(t, filepath.Join(dir, "h", "crawl~2.warc")), "payload")
+}

@@ -22,7 +22,8 @@ type file struct {
 	folders []string // those that it would like
 	name    string   // likewise
 	date    time.Time
-	memory  *buffer.Buffer // the payload, unless that is streamed
+	payload []byte         // unless that is streamed
+	memory  *buffer.Buffer // that it lies in, if that is its own
 
 	newFolders []string // of its Path, for which it is the first file
 	replaces   bool     // a file of an earlier job
@@ -38,7 +39,7 @@ func newFile(d *capture.Document) *file {
 }
 
 func (f *file) copyMemory(w io.Writer) error {
-	_, err := w.Write(f.memory.Data[:f.Size])
+	_, err := w.Write(f.payload)
 	return err
 }
 
@@ -56,7 +57,7 @@ type writer struct {
 }
 
 const (
-	batchWeight = 512 << 10
+	batchWeight = 256 << 10
 	fileWeight  = 8 << 10 // about as many bytes take the same time to write
 )
 
@@ -79,11 +80,7 @@ func (w *writer) add(f *file) error {
 	if w.weight < batchWeight {
 		return nil
 	}
-	isHuge := w.weight > 4*batchWeight
 	w.submit()
-	if isHuge && w.queue.Len() > 1 {
-		return w.collect(1)
-	}
 	if w.queue.Full() {
 		return w.collect(w.queue.Len() - 1)
 	}

@@ -27,11 +27,11 @@ import (
 const (
 	maxBatch     = 256 << 10            // the weight at which a batch is full
 	timeSlice    = 4 * time.Millisecond // after which a worker leaves the rest of a batch to be shared
-	batchResults = 2 << 20              // likewise, for the memory of results
+	batchResults = 1 << 20              // likewise, for the memory of results
 
 	// For each worker:
 	windowWeight  = 1 << 20 // of the batches under way
-	windowResults = 4 << 20 // the memory of their results
+	windowResults = 3 << 20 // the memory of their results
 	windowBatches = 8
 
 	remoteParts = 4 // requests at a time

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/source"
@@ -53,7 +52,6 @@ otherwise. For a revisit they give the payload of the original.`,
 			prepare = c.block
 		case asText:
 			prepare = (&textCatter{catter: c, asJSON: asJSON}).prepare
-			collectOften()
 			src.Spool()
 		case asJSON:
 			prepare = c.json
@@ -130,18 +128,11 @@ func (in *input) asksForRecords() bool {
 	return len(in.Types)+len(in.Records)+len(in.IDs) > 0 || len(in.offsets) > 0 && len(in.lengths) == 0
 }
 
-func (c *catter) document(rec *source.Record) (*capture.Document, error) {
-	if rec.Type() == warc.TypeRevisit {
-		collectOften()
-	}
-	return c.collection.Document(c.ctx, rec)
-}
-
 func (c *catter) payload(rec *source.Record) (printout, error) {
 	if !rec.HasPayload() && !c.input.asksForRecords() {
 		return printout{}, nil
 	}
-	d, err := c.document(rec)
+	d, err := c.collection.Document(c.ctx, rec)
 	if err != nil {
 		return printout{}, err
 	}

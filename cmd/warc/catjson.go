@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -20,6 +21,8 @@ const (
 	textKey   = `,"payload":"`
 	base64Key = `,"payload_base64":"`
 	lineEnd   = "\"}\n"
+
+	largePayload = 1 << 20 // it is not held twice, as it is and in its line
 )
 
 func (c *catter) json(rec *source.Record) (printout, error) {
@@ -27,7 +30,7 @@ func (c *catter) json(rec *source.Record) (printout, error) {
 	if err != nil {
 		return printout{}, err
 	}
-	d, problem := c.document(rec)
+	d, problem := c.collection.Document(c.ctx, rec)
 	if problem != nil {
 		if err := rec.Finish(); err != nil {
 			return printout{}, err
@@ -39,6 +42,11 @@ func (c *catter) json(rec *source.Record) (printout, error) {
 	payload, problem := d.Bytes()
 	if problem == httpmsg.ErrMustStream || errors.Is(problem, httpmsg.ErrCoding) {
 		return printout{stream: func(w io.Writer) error { return streamJSON(w, d, m) }}, nil
+	}
+	if len(payload) > largePayload {
+		return printout{stream: func(w io.Writer) error {
+			return writeLine(w, d, m, io.NewSectionReader(bytes.NewReader(payload), 0, int64(len(payload))), problem)
+		}}, nil
 	}
 	line := rec.Grow(nil, 2*len(rec.RawHeader())+2*len(m.Head)+512+len(payload)+len(payload)/6)
 	line = appendOutcome(appendRecordKeys(line, rec, m), d, problem)
@@ -145,10 +153,15 @@ func streamJSON(w io.Writer, d *capture.Document, m *httpmsg.Message) error {
 	if err := d.Record.Finish(); err != nil {
 		return err
 	}
+	return writeLine(w, d, m, payload.Reader(), problem)
+}
+
+// writeLine writes a line piece by piece, and then returns the problem.
+func writeLine(w io.Writer, d *capture.Document, m *httpmsg.Message, payload *io.SectionReader, problem error) error {
 	if _, err := w.Write(appendOutcome(appendRecordKeys(nil, d.Record, m), d, problem)); err != nil {
 		return err
 	}
-	if err := writePayload(w, payload.Reader()); err != nil {
+	if err := writePayload(w, payload); err != nil {
 		return err
 	}
 	return problem

@@ -31,7 +31,7 @@ func (c *textCatter) prepare(rec *source.Record) (printout, error) {
 	if err != nil {
 		return printout{}, err
 	}
-	d, err := c.document(rec)
+	d, err := c.collection.Document(c.ctx, rec)
 	if err != nil {
 		return printout{}, err
 	}

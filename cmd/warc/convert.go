@@ -156,7 +156,6 @@ func (c *conversion) describe() string {
 }
 
 func (c *conversion) run(ctx context.Context, src *source.Source) error {
-	collectOften()
 	c.Collection, c.Approve = c.app.input.outcome.Collection(), c.approve
 	c.wacz.OnLeftOut = func(member *source.File) {
 		c.app.report.printf("warning: %s is neither an archive nor a list of pages, and is left out", member)

@@ -106,7 +106,6 @@ func (d *differ) filesOrIndexes(ctx context.Context, name string) (files, indexe
 }
 
 func (d *differ) run(ctx context.Context, before *source.Source) error {
-	collectOften()
 	s := d.input.Selection
 	var files []string
 	files, s.Indexes = d.filesOrIndexes(ctx, d.newName)

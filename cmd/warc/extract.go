@@ -28,7 +28,6 @@ No capture replaces another: a second one gets a name such as page~2.html.
 	_ = cmd.MarkFlagRequired("output")
 	a.decodingFlag(cmd)
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
-		collectOften()
 		o.Collection, o.OnIncomplete = a.input.outcome.Collection(), a.report.problem
 		files, err := o.To(ctx, src, dir)
 		if err == nil {

@@ -93,7 +93,6 @@ func (g *grepper) setUp(args []string) (files []string, err error) {
 }
 
 func (g *grepper) run(ctx context.Context, _ *source.Source) error {
-	collectOften()
 	search := g.pattern.InBody
 	if g.inText {
 		search = g.pattern.InText

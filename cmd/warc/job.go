@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
-	"runtime/debug"
-	"sync"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/codecs"
@@ -24,6 +21,7 @@ func (a *app) runJob(ctx context.Context, names []string, do job) error {
 	if in.workers > 0 {
 		runtime.GOMAXPROCS(min(in.workers, runtime.NumCPU()))
 	}
+	paceCollector()
 	listed, err := a.listedNames(ctx)
 	if err != nil {
 		return err
@@ -98,10 +96,3 @@ func (a *app) open(ctx context.Context, names []string, s selection.Selection) (
 	}
 	return src, outcome, nil
 }
-
-// collectOften is for the jobs with the most buffers or tables, which the collector would otherwise let double.
-var collectOften = sync.OnceFunc(func() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
-	}
-})

@@ -32,7 +32,6 @@ It exits 1 if anything was lost, and still writes OUT.`,
 	o.addFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "list the changes as JSON Lines")
 	return a.reading(cmd, func(ctx context.Context, src *source.Source) error {
-		collectOften()
 		mended, lost := 0, 0
 		result, err := o.Repair(ctx, src, o.path, func(c convert.Change) {
 			if c.Lost {

@@ -31,7 +31,6 @@ type and host. Also give the range of dates and the compression ratio.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with every row")
 	cmd.Flags().IntVar(&top, "top", 10, "print the first `N` rows of each table; 0 prints all")
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
-		collectOften()
 		s := &statistics{Files: len(src.Files), types: table{}, statuses: table{}, mediaTypes: table{}, hosts: table{}}
 		pass := source.Pass{Source: src, Headers: true, OnFile: s.addFile}
 		if err := source.Run(ctx, pass, measure, s.add); err != nil {

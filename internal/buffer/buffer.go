@@ -11,13 +11,16 @@ import (
 	"sync/atomic"
 )
 
-// Sizes are a little over a power of two, from 4 KiB to 16 MiB. Larger Buffers are not recycled.
+// Sizes are a little over a power of two, from 4 KiB to 1 MiB, with a pool for each.
+// Larger Buffers are rare, so they share the last pool, where one of each size would lie idle.
 const (
-	smallest = 4<<10 + 128
-	classes  = 13
+	smallest   = 4<<10 + 128
+	largeClass = 9
+	largeStep  = 512 << 10
+	largest    = 16 << 20 // that is recycled
 )
 
-var pools [classes]sync.Pool
+var pools [largeClass + 1]sync.Pool
 
 // A Buffer is memory with a count of those who use it.
 type Buffer struct {
@@ -28,14 +31,14 @@ type Buffer struct {
 
 // Get returns a Buffer of at least n bytes, which may hold old data. The caller is its one holder.
 func Get(n int) *Buffer {
-	class := bits.Len(uint(max(n-1, 0) / smallest))
-	var b *Buffer
-	if class < classes {
-		b, _ = pools[class].Get().(*Buffer)
-		n = smallest << class
-	}
-	if b == nil {
-		b = &Buffer{Data: make([]byte, n), class: class}
+	class := min(bits.Len(uint(max(n-1, 0)/smallest)), largeClass)
+	b, _ := pools[class].Get().(*Buffer)
+	if b == nil || len(b.Data) < n {
+		size := smallest << class
+		if class == largeClass {
+			size = n - n%largeStep + largeStep
+		}
+		b = &Buffer{Data: make([]byte, size), class: class}
 	}
 	b.holders.Store(1)
 	return b
@@ -46,7 +49,7 @@ func (b *Buffer) Hold() { b.holders.Add(1) }
 
 // Release removes a holder, and recycles b after the last. It does nothing to a nil Buffer.
 func (b *Buffer) Release() {
-	if b != nil && b.holders.Add(-1) == 0 && b.class < classes {
+	if b != nil && b.holders.Add(-1) == 0 && len(b.Data) <= largest {
 		pools[b.class].Put(b)
 	}
 }
