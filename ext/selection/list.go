@@ -46,7 +46,7 @@ func isVersionLine(s string) bool {
 // The file may also be a table that a spreadsheet has saved, with a column headed "URL". An empty list is an error.
 func URLs(ctx context.Context, list *source.File) ([]string, error) {
 	var l urlList
-	if err := text.Each(ctx, list, func(_ int, line []byte) error { return l.add(string(line)) }); err != nil {
+	if err := text.Rows(ctx, list, func(_ int, line []byte) error { return l.add(string(line)) }); err != nil {
 		return nil, err
 	}
 	if len(l.urls) == 0 {
@@ -65,20 +65,21 @@ type urlList struct {
 
 const separators = "\t,;"
 
-func (l *urlList) add(line string) error {
-	if line[0] == '#' || strings.Trim(line, separators+` "`) == "" {
+func (l *urlList) add(row string) error {
+	line := strings.TrimSpace(row)
+	if strings.HasPrefix(line, "#") || strings.Trim(line, separators+` "`) == "" {
 		return nil
 	}
-	if len(l.urls) == 0 && (l.readHeading(line) || isTitle(line)) {
+	if len(l.urls) == 0 && (l.readHeading(row) || isTitle(line)) {
 		return nil
 	}
 	url := unquote(line)
 	if l.separator != 0 {
-		row := cells(line, l.separator)
-		if l.column >= len(row) {
+		values := cells(row, l.separator)
+		if l.column >= len(values) {
 			return fmt.Errorf("%.60q has no column %d, where the URLs are", line, l.column+1)
 		}
-		url = row[l.column]
+		url = values[l.column]
 	}
 	if strings.HasPrefix(url, "<") && strings.HasSuffix(url, ">") { // as mail and wget write them
 		url = url[1 : len(url)-1]

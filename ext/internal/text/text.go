@@ -50,6 +50,18 @@ func Decode(stored io.Reader) (io.Reader, error) {
 
 // Each is [Lines] for the text of a file. Its errors name the file.
 func Each(ctx context.Context, f *source.File, do func(number int, line []byte) error) error {
+	return each(ctx, f, Trim, do)
+}
+
+// Rows is like [Each] for what may be a table: a line keeps the tabs at its start, since they stand for empty cells.
+func Rows(ctx context.Context, f *source.File, do func(number int, line []byte) error) error {
+	trim := func(line []byte) []byte {
+		return bytes.TrimRight(bytes.TrimLeft(line, "\ufeff "), " \t\r")
+	}
+	return each(ctx, f, trim, do)
+}
+
+func each(ctx context.Context, f *source.File, trim func([]byte) []byte, do func(int, []byte) error) error {
 	h, err := f.Handle(ctx)
 	if err != nil {
 		return &source.Error{File: f, Err: err}
@@ -57,7 +69,7 @@ func Each(ctx context.Context, f *source.File, do func(number int, line []byte) 
 	defer func() { _ = h.Close() }()
 	r, err := Decode(h.Section(0, -1))
 	if err == nil {
-		err = Lines(ctx, r, do)
+		err = trimmedLines(ctx, r, trim, do)
 	}
 	if err != nil {
 		return &source.Error{File: f, Err: err}
@@ -68,6 +80,10 @@ func Each(ctx context.Context, f *source.File, do func(number int, line []byte) 
 // Lines calls do with the lines that are not blank, without the white space at their ends.
 // An io.EOF from do stops the reading. Any other error is returned with the number of its line.
 func Lines(ctx context.Context, r io.Reader, do func(number int, line []byte) error) error {
+	return trimmedLines(ctx, r, Trim, do)
+}
+
+func trimmedLines(ctx context.Context, r io.Reader, trim func([]byte) []byte, do func(int, []byte) error) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, MaxLine)
 	number := 1
@@ -76,7 +92,7 @@ func Lines(ctx context.Context, r io.Reader, do func(number int, line []byte) er
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		line := Trim(lines.Bytes())
+		line := trim(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}
