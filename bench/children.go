@@ -1,17 +1,22 @@
 package main
 
 import (
+	"context"
+	"crypto/sha512"
 	"io"
 	"os"
 
 	"github.com/nlnwa/gowarc/v3"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/source"
 )
 
 // children each run in a process of their own, so that nothing is cached between runs.
 var children = map[string]func(path string) error{
 	"build":   build,
+	"derive":  derive,
+	"map":     mapHeavily,
 	"headers": each(func(r *warc.Reader) error { _, err := r.NextHeader(); return err }),
 	"next":    each(func(r *warc.Reader) error { _, err := r.Next(); return err }),
 	"stream": each(func(r *warc.Reader) error {
@@ -19,13 +24,6 @@ var children = map[string]func(path string) error{
 			return err
 		}
 		return drain(r)
-	}),
-	"copy": each(func(r *warc.Reader) error {
-		_, err := r.NextHeader()
-		if err == nil {
-			_, err = io.Copy(io.Discard, r)
-		}
-		return err
 	}),
 	"open": func(path string) error {
 		_, err := warc.Open(must(os.Open(path)), -1)
@@ -37,10 +35,21 @@ var children = map[string]func(path string) error{
 			if err != nil {
 				return err
 			}
-			must(0, rec.Close())
+			check(rec.Close())
 		}
 		return nil
 	},
+}
+
+// mapHeavily hashes every decoded payload with SHA-512, which takes longer than all the rest.
+func mapHeavily(path string) error {
+	work := func(rec *source.Record) ([]byte, error) {
+		sum := sha512.New()
+		_, err := io.Copy(sum, must(must(rec.HTTP()).Decoded()))
+		return sum.Sum(nil), err
+	}
+	src := &source.Source{Files: source.Files(path)}
+	return source.Map(context.Background(), src, work, func([]byte) error { return nil })
 }
 
 var buffer = make([]byte, 8<<10) // as gowarc's is

@@ -21,32 +21,37 @@ import (
 
 var pages = []string{"python3.11-doc", "postgresql-doc-15", "linux-doc-6.1"}
 
-// build makes corpus.warc.gz, with a member for each record, and then corpus.warc.
-func build(corpus string) error {
-	corpus = must(filepath.Abs(corpus))
-	work := must(os.MkdirTemp(filepath.Dir(corpus), "site"))
+// webCorpora are those for which the targets hold, and from which collections are derived.
+var webCorpora = []string{"pages", "docs", "mixed"}
+
+// build makes, in a corpus's folder, crawl.warc.gz with a member for each record, and then crawl.warc.
+func build(folder string) error {
+	folder = must(filepath.Abs(folder))
+	corpus := filepath.Join(folder, "crawl")
+	work := must(os.MkdirTemp(folder, "site"))
 	defer func() { _ = os.RemoveAll(work) }()
-	must(0, os.Chdir(work))
-	switch shape := filepath.Base(corpus); shape {
+	check(os.Chdir(work))
+	switch shape := filepath.Base(folder); shape {
 	case "pages":
 		crawlFolder(unpack(pages...), corpus)
 	case "docs":
 		crawlFolder(unpack("openjdk-17-doc", "git-doc", "python-django-doc"), corpus)
 	case "mixed": // pages with many images
-		crawlFolder(unpack("apache2-doc", "r-doc-html", "qtbase5-doc-html", "python-pandas-doc", "debian-handbook"), corpus)
+		site := unpack("apache2-doc", "r-doc-html", "qtbase5-doc-html", "python-pandas-doc", "debian-handbook")
+		crawlFolder(site, corpus)
 	case "media": // 10 KB to 5 MB, as images and clips are
 		noise := rand.NewChaCha8([32]byte{})
 		for i, sizes := 0, rand.New(noise); i < 400; i++ {
 			b := make([]byte, 10_000<<sizes.IntN(9)+sizes.IntN(10_000))
 			must(noise.Read(b))
-			must(0, os.WriteFile(fmt.Sprint(i, ".jpg"), b, 0o666))
+			check(os.WriteFile(fmt.Sprint(i, ".jpg"), b, 0o666))
 		}
 		crawlFolder(".", corpus)
 	case "huge": // all the pages in one file, three times
 		run("tar", "-cf", "0.tar", unpack(pages...))
-		must(0, os.Mkdir("tars", 0o777))
+		check(os.Mkdir("tars", 0o777))
 		for i := range 3 {
-			must(0, os.Link("0.tar", fmt.Sprint("tars/", i, ".tar")))
+			check(os.Link("0.tar", fmt.Sprint("tars/", i, ".tar")))
 		}
 		crawlFolder("tars", corpus)
 	case "tiny": // too many for wget
@@ -56,7 +61,7 @@ func build(corpus string) error {
 	}
 	plain := must(os.Create("plain"))
 	must(io.Copy(plain, must(gzip.NewReader(must(os.Open(corpus+".warc.gz"))))))
-	must(0, plain.Close())
+	check(plain.Close())
 	return os.Rename("plain", corpus+".warc")
 }
 
@@ -73,17 +78,17 @@ func crawlFolder(dir, corpus string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		f := must(os.OpenInRoot(dir, r.URL.Path[1:]))
 		http.ServeContent(w, r, r.URL.Path, time.Now(), f)
-		must(0, f.Close())
+		check(f.Close())
 	}))
 	defer server.Close()
 	var urls strings.Builder
-	must(0, fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error {
+	check(fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.Type().IsRegular() && !strings.HasSuffix(path, ".gz") {
 			urls.WriteString(server.URL + (&url.URL{Path: "/" + path}).EscapedPath() + "\n")
 		}
 		return err
 	}))
-	must(0, os.WriteFile("urls", []byte(urls.String()), 0o666))
+	check(os.WriteFile("urls", []byte(urls.String()), 0o666))
 	run("wget", "-q", "--no-proxy", "-i", "urls", "-O", os.DevNull, "--warc-file="+corpus, "--no-warc-keep-log")
 }
 
@@ -93,8 +98,9 @@ func writeTiny(path string) {
 	w := warc.NewGzipWriter(out)
 	for i := range 1_000_000 {
 		body := fmt.Sprintf(`{"id": %d, "next": "/items/%d", "ok": true}`, i, i*7919%1_000_003)
-		must(0, must(crawl.Resource(fmt.Sprintf("https://api%d.example/items/%d", i%100, i), "application/json", strings.NewReader(body))).Write(w))
+		url := fmt.Sprintf("https://api%d.example/items/%d", i%100, i)
+		check(must(crawl.Resource(url, "application/json", strings.NewReader(body))).Write(w))
 	}
-	must(0, out.Flush())
-	must(0, f.Close())
+	check(out.Flush())
+	check(f.Close())
 }
