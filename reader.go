@@ -515,11 +515,13 @@ func (r *Reader) judgeTrailer() error {
 }
 
 // trailerIsCut decides on the last line ends of a file. A short trailer is a
-// cut one, unless a checksum or the record before vouches for it.
+// cut one, unless a checksum or the record before vouches for it. A Reader that
+// has started at this record, by an index say, has seen none before it to judge by.
 func (r *Reader) trailerIsCut() bool {
 	isShort := strings.HasPrefix(syntax.Trailer, string(r.tail))
 	asBefore := r.history.soundRecords > 0 && bytes.Equal(r.history.tail, r.tail)
-	return isShort && !r.startsMember() && !asBefore
+	wasSought := r.at.Ordinal == 0 && r.at.Offset > r.s.Padding
+	return isShort && !r.startsMember() && !asBefore && !wasSought
 }
 
 // restOfMember looks at what follows a record inside its member. Anything but

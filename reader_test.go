@@ -322,6 +322,15 @@ func TestNoRecordHasATrailer(t *testing.T) {
 	}
 }
 
+func TestALastRecordWithoutATrailerCanBeSought(t *testing.T) {
+	record := strings.TrimSuffix(Resource("http://a/", "block"), "\r\n\r\n")
+	file := strings.NewReader(record + record)
+	Must(file.Seek(int64(len(record)), io.SeekStart))
+	rec, err := Must(warc.Options{Lenient: true}.NewReader(file)).Next()
+	Equal(t, "error", err, nil)
+	Equal(t, "block", string(rec.Block), "block")
+}
+
 func TestLowerCaseVersionAfterDamage(t *testing.T) {
 	lower := "warc" + Record("resource", "b")[4:]
 	for _, archive := range []string{Record("resource", "a") + "junk/" + lower, Gzip(Record("resource", "a"), "junk", lower)} {

@@ -168,6 +168,13 @@ func TestTheDocumentOfAURL(t *testing.T) {
 	}
 }
 
+func TestAConversionDoesNotHideItsPage(t *testing.T) {
+	text := Record("conversion", "text", "WARC-Target-URI: "+page, "WARC-Date: "+date(2))
+	d := Must(collectionOf(t, ok(page, 1, "page")+text).Find(t.Context(), page, time.Time{}))
+	defer d.Close()
+	Equal(t, "payload", string(Must(d.Bytes())), "page")
+}
+
 func TestOriginalsAreOnlyOriginals(t *testing.T) {
 	c := collectionOf(t, revisit(2, digestOf("v1")))
 	c.Originals = collectionOf(t, ok(other, 1, "v1")+ok(page, 9, "v9")).Source.Files

@@ -27,7 +27,8 @@ type Query struct {
 
 // Choose returns the one of the entries that stands for their URL. It prefers, in this order:
 //
-//  1. a whole capture to an answer to HEAD or OPTIONS, a 304, a 206 or a redirect to the same key;
+//  1. a whole capture to an answer to HEAD or OPTIONS, a 304, a 206, a redirect to the same key
+//     or a conversion;
 //  2. the very URI of the query;
 //  3. the date closest to the query's time;
 //  4. the later date, and then the later place.
@@ -146,18 +147,21 @@ func (c *Collection) examine(ctx context.Context, q Query, x *candidate, hasRiva
 
 // isSide reports whether rec is a capture beside the document of its URL. The method and the key may be unknown.
 func (c *Collection) isSide(ctx context.Context, rec *source.Record, method string, key func(string) string) (bool, error) {
-	if !rec.HasPayload() {
+	if !rec.HasPayload() || rec.Type() == warc.TypeConversion {
 		return true, nil
 	}
 	m, err := rec.HTTP()
 	if err != nil || m.Status == "" {
 		return false, nil //nolint:nilerr // it comes again when the document is read
 	}
-	if m.Status == "304" && !isRevisit(rec) || isPartial(m) || redirectsToItself(rec, m, key) {
+	// A crawler that deduplicates takes a 304 for a repeat of the empty payload.
+	ref, _ := referenceOf(rec.Record) // an unknown profile is reported when the document is made
+	isBare304 := m.Status == "304" && (!isRevisit(rec) || ref.digest.isOfNothing())
+	if isBare304 || isPartial(m) || redirectsToItself(rec, m, key) {
 		return true, nil
 	}
 	if method == "" {
-		method, err = c.SideMethod(ctx, rec)
+		method, err = c.sideMethod(ctx, rec, !rec.File.IsRemote()) // few records come here
 	}
 	return isSideMethod(method), err
 }
@@ -183,7 +187,12 @@ func redirectsToItself(rec *source.Record, m *httpmsg.Message, key func(string) 
 
 // SideMethod returns "HEAD" or "OPTIONS" if rec answers such a request, and so does not
 // hold the document of its URL. Otherwise it returns "". It consumes nothing of rec.
-func (c *Collection) SideMethod(ctx context.Context, rec *source.Record) (method string, _ error) {
+func (c *Collection) SideMethod(ctx context.Context, rec *source.Record) (string, error) {
+	return c.sideMethod(ctx, rec, false)
+}
+
+// sideMethod looks for the request if the answer gives cause, or if it is to be thorough.
+func (c *Collection) sideMethod(ctx context.Context, rec *source.Record, thorough bool) (method string, _ error) {
 	m, err := rec.HTTP()
 	if err != nil || m.Status == "" {
 		return "", nil //nolint:nilerr // it comes again when the document is read
@@ -197,7 +206,8 @@ func (c *Collection) SideMethod(ctx context.Context, rec *source.Record) (method
 	const shortBody = 256
 	isShort := size <= shortBody && !isRevisit(rec) && !rec.File.IsRemote()
 	listsMethods := m.Header.Has("Allow") || m.Header.Has("Access-Control-Allow-Methods") && size <= 4*shortBody
-	if !isEmpty && !isShort && !listsMethods {
+	refusesMethod := slices.Contains([]string{"400", "401", "403", "405", "501"}, m.Status)
+	if !thorough && !isEmpty && !isShort && !listsMethods && !refusesMethod {
 		return "", nil
 	}
 	err = c.Source.Neighbours(ctx, rec.Place(), func(other *source.Record) bool {

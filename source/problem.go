@@ -97,6 +97,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Report decides what a problem does to a job. It passes the problem to the
 // callback for its kind, or returns it if the job must end.
+// One that names an index goes to OnFailure, if that is set.
 func (s *Source) Report(e *Error) error {
 	at, _ := e.Err.(*warc.Error)
 	switch {
@@ -104,6 +105,8 @@ func (s *Source) Report(e *Error) error {
 		if s.OnDeviation != nil {
 			s.OnDeviation(e.File, at)
 		}
+	case e.Index != "" && s.OnFailure != nil:
+		s.OnFailure(e) // OnDamage could not name the index, which may be at fault
 	case e.Kind == Damage && at != nil && at.Recovered && s.OnDamage != nil:
 		s.OnDamage(e.File, at)
 	case s.OnFailure != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/go-filesystems/warc/ext/selection"
 	"github.com/go-filesystems/warc/source"
@@ -40,6 +41,9 @@ func (a *app) reading(cmd *cobra.Command, do job) *cobra.Command {
 	flags.StringVar(&in.Base, "base", "", "the `folder` or URL to which the names in a list or index are relative")
 	flags.IntVar(&in.workers, "workers", 0, "use `N` cores (default all)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if name := emptyList(flags); name != "" {
+			return usageError("--" + name + " cannot be empty")
+		}
 		if err := in.validate(args); err != nil {
 			return err
 		}
@@ -88,6 +92,16 @@ func (a *app) strictFlag(cmd *cobra.Command) {
 
 func (a *app) decodingFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(&a.input.maxDecoded, "max-decoded", "the most that one payload may decode to (default 8GiB)")
+}
+
+// emptyList returns the name of a flag that was given no values. An unset shell variable must not select everything.
+func emptyList(flags *pflag.FlagSet) (name string) {
+	flags.Visit(func(f *pflag.Flag) {
+		if list, ok := f.Value.(pflag.SliceValue); ok && len(list.GetSlice()) == 0 {
+			name = f.Name
+		}
+	})
+	return name
 }
 
 func (in *input) validate(args []string) error {

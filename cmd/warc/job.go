@@ -34,6 +34,7 @@ func (a *app) runJob(ctx context.Context, names []string, do job) error {
 	defer src.Close()
 	defer outcome.Close()
 	in.outcome = outcome
+	src.Protect(func() ([]*source.File, error) { return source.Files(in.lists...), nil })
 	src.OnProgress = a.report.progress(src.Files)
 	if err := do(ctx, src); err != nil {
 		return err

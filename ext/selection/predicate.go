@@ -95,6 +95,7 @@ func addEach(values []string, add func(string) error) error {
 
 func (p *predicate) addURLs(urls []string, listed bool) {
 	for _, url := range urls {
+		url = strings.TrimSpace(url)
 		key := cdx.TargetKey(withScheme(url))
 		if slices.ContainsFunc(p.urls[key], func(r *request) bool { return r.value == url }) {
 			continue

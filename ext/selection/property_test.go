@@ -174,7 +174,7 @@ func (m *model) addTruncated(f *fetch) {
 
 func (m *model) addSide(f *fetch) {
 	f.isSide = true
-	switch m.rng.IntN(4) {
+	switch m.rng.IntN(6) {
 	case 0:
 		m.write(f, warc.TypeResponse, httpHead("304 Not Modified"))
 	case 1:
@@ -182,11 +182,16 @@ func (m *model) addSide(f *fetch) {
 	case 2:
 		f.body = "part" + incompleteMark
 		m.write(f, warc.TypeResponse, httpHead("206 Partial Content", "Content-Range: bytes 0-3/99")+"part")
+	case 3:
+		m.write(f, warc.TypeRevisit, httpHead("304 Not Modified"), identicalProfile, sha1Field(""))
 	default:
 		method := anyOf(m.rng, "HEAD", "OPTIONS")
 		request := Record(warc.TypeRequest, method+" / HTTP/1.1\r\n\r\n",
 			"WARC-Target-URI: "+f.url, "WARC-Concurrent-To: "+f.id, "Content-Type: application/http; msgtype=request")
-		m.write(f, warc.TypeResponse, httpHead("200 OK"))
+		if method == "OPTIONS" {
+			f.body = strings.Repeat("a page for any method ", m.rng.IntN(30))
+		}
+		m.write(f, warc.TypeResponse, httpHead("200 OK")+f.body)
 		records := m.files[f.file]
 		m.files[f.file] = slices.Insert(records, len(records)-m.rng.IntN(2), request)
 	}

@@ -113,6 +113,7 @@ func (s *Salvager) keep(p *Piece, h *header, v verdict) {
 	s.mendDeviations(p, h)
 	s.mendTrailer(p, h, v)
 	mendLength(p, h, v)
+	s.bare = v.evidence != byCut && v.next == v.end
 	p.head = h.raw
 	if len(h.deviations) > 0 || h.isARC() || !slices.Equal(p.Record.Header, rec.Header) {
 		escapeControls(p.Record.Header)
@@ -136,7 +137,6 @@ func formatHeader(rec *warc.Record) []byte {
 
 // mendTrailer reports the line ends that a Reader finds after the declared length, unless they are a trailer.
 func (s *Salvager) mendTrailer(p *Piece, h *header, v verdict) {
-	s.bare = v.evidence != byCut && v.next == v.end
 	if h.isARC() || h.declared < 0 || h.declaredEnd() > v.next || v.evidence == byCut {
 		return
 	}
