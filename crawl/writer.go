@@ -3,6 +3,7 @@ package crawl
 import (
 	"cmp"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -142,7 +143,10 @@ func (w *Writer) Close() error {
 	lost := w.exchanges.close()
 	w.originals.close()
 	err := w.to.close()
-	return cmp.Or(lost, err)
+	if lost != nil {
+		return errors.Join(lost, err)
+	}
+	return err
 }
 
 // stream is the destination of a Writer from NewWriter.

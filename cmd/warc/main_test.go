@@ -54,7 +54,10 @@ func setup(env *testscript.Env) error {
 	server := httptest.NewServer(http.FileServer(http.Dir(env.WorkDir)))
 	env.Defer(server.Close)
 	env.Setenv("URL", server.URL)
-	return nil
+	// No example can reach another host, whatever it names.
+	env.Setenv("HTTP_PROXY", server.URL)
+	env.Setenv("HTTPS_PROXY", server.URL)
+	return os.WriteFile(filepath.Join(env.WorkDir, "wanted.txt"), []byte(server.URL+"/crawl.warc\n"), 0o666)
 }
 
 var commands = map[string]func(*testscript.TestScript, bool, []string){
