@@ -52,6 +52,7 @@ func (o Options) zstd() (convert.Packer, error) {
 func newEncoder(level zstd.EncoderLevel, atOnce int, more ...zstd.EOption) (*zstd.Encoder, error) {
 	return zstd.NewWriter(nil, append(more,
 		zstd.WithWindowSize(1<<20),
+		zstd.WithLowerEncoderMem(true),
 		zstd.WithEncoderLevel(level),
 		zstd.WithEncoderConcurrency(atOnce),
 		zstd.WithAllLitEntropyCompression(true),

@@ -85,6 +85,9 @@ func examine(rec *warc.Record, block io.Reader) (*Payload, error) {
 	claim, claimErr := digest.Parse(declared)
 	sums := newSums(claim)
 	fmt.Fprintf(sums.key, "%q\n", pairing(rec, m, chunked))
+	if chunked && block == nil {
+		sums.heldBody = rec.Block[len(m.Head):]
+	}
 	size, err := sums.read(rec, m, chunked)
 	if err != nil {
 		return nil, err
@@ -97,8 +100,8 @@ func examine(rec *warc.Record, block io.Reader) (*Payload, error) {
 	sums.key.Sum(p.Key[:0])
 	switch {
 	case declared == "":
-		p.digest = sums.body.Digest().String() // as an index has it
-	case claimErr == nil && (claim.Equal(sums.payload.Digest()) || claim.Equal(sums.body.Digest())):
+		p.digest = sums.bodyDigest().String() // as an index has it
+	case claimErr == nil && (claim.Equal(sums.payload.Digest()) || claim.Equal(sums.bodyDigest())):
 		p.digest = declared
 	}
 	return p, nil
@@ -135,6 +138,8 @@ type sums struct {
 	// These use the algorithm of the record's own field, which many writers compute with the chunking left in.
 	payload, body digest.Hasher
 	end           tail
+	// heldBody is a chunked body that is in memory. It is hashed only if the payload's hash does not settle the matter.
+	heldBody []byte
 }
 
 func newSums(claim digest.Digest) *sums {
@@ -145,29 +150,43 @@ func newSums(claim digest.Digest) *sums {
 }
 
 // read hashes the body of m, and returns the size of its payload.
-func (s *sums) read(rec *warc.Record, m *httpmsg.Message, chunked bool) (int64, error) {
-	payload, err := m.Body()
+func (s *sums) read(rec *warc.Record, m *httpmsg.Message, chunked bool) (_ int64, err error) {
+	var payload io.Reader
+	switch {
+	case !chunked:
+		s.body = s.payload
+		payload, err = m.Body()
+	case s.heldBody != nil:
+		_, _ = s.end.Write(s.heldBody) // it does not fail
+		payload, err = m.Payload()
+	default:
+		payload, err = s.unchunk(rec, m)
+	}
 	if err != nil {
 		return 0, err
-	}
-	if chunked {
-		body := io.TeeReader(payload, io.MultiWriter(s.body, &s.end))
-		if payload, err = unchunk(rec, m.Head, body); err != nil {
-			return 0, err
-		}
-	} else {
-		s.body = s.payload
 	}
 	return io.Copy(io.MultiWriter(s.key, s.payload), payload)
 }
 
-// unchunk returns the payload of a body that follows that HTTP header.
-func unchunk(rec *warc.Record, head string, body io.Reader) (io.Reader, error) {
-	m, err := httpmsg.New(&warc.Record{Header: rec.Header}, io.MultiReader(strings.NewReader(head), body))
+// bodyDigest returns the hash of the body as it is stored.
+func (s *sums) bodyDigest() digest.Digest {
+	s.body.Write(s.heldBody)
+	s.heldBody = nil
+	return s.body.Digest()
+}
+
+// unchunk returns the payload of a streamed message, and hashes its body as that is read.
+func (s *sums) unchunk(rec *warc.Record, m *httpmsg.Message) (io.Reader, error) {
+	body, err := m.Body()
 	if err != nil {
 		return nil, err
 	}
-	return m.Payload()
+	block := io.MultiReader(strings.NewReader(m.Head), io.TeeReader(body, io.MultiWriter(s.body, &s.end)))
+	again, err := httpmsg.New(&warc.Record{Header: rec.Header}, block)
+	if err != nil {
+		return nil, err
+	}
+	return again.Payload()
 }
 
 // A tail keeps the last bytes that are written to it.
