@@ -26,6 +26,8 @@ type Folder struct {
 	// Packers returns the Packer for a file of that name. Package ext/codecs has one: Options.For.
 	// If it is nil, Options.Packer serves the outputs that are compressed.
 	Packers func(name string) (Packer, error)
+	// WantsWarcinfo gives an output even to an input that keeps nothing but its warcinfo.
+	WantsWarcinfo bool
 }
 
 // Each writes one output for each input of src. An input that nothing changes is checked and
@@ -124,6 +126,9 @@ func (e *eachJob) hashPackages() (err error) {
 
 // decide finds out whether an input is left out, copied or written anew.
 func (e *eachJob) decide(in *input) (err error) {
+	if e.keepsOnlyWarcinfos(in) && !e.to.WantsWarcinfo {
+		return e.dropWarcinfos(in)
+	}
 	t := &target{path: in.path, files: e.survey.withRecords(in.archives), train: e.Train}
 	t.packaged = strings.EqualFold(e.to.Format, "wacz") || e.to.Format == "" && in.isPackage()
 	if t.packer, err = e.packerOf(in, t.packaged); err != nil {
@@ -152,6 +157,31 @@ func (e *eachJob) decide(in *input) (err error) {
 	}
 	e.changed = append(e.changed, t)
 	return nil
+}
+
+// keepsOnlyWarcinfos reports whether an input loses all that its warcinfo records describe.
+func (e *eachJob) keepsOnlyWarcinfos(in *input) bool {
+	loses := false
+	for _, f := range in.archives {
+		file := e.survey.files[f]
+		if file.kept > len(file.warcinfos) {
+			return false
+		}
+		loses = loses || file.dropped > 0
+	}
+	return loses
+}
+
+func (e *eachJob) dropWarcinfos(in *input) error {
+	for _, f := range in.archives {
+		for _, line := range e.survey.files[f].warcinfos {
+			e.result.Dropped++
+			if err := e.report.addLine(line); err != nil {
+				return err
+			}
+		}
+	}
+	return e.leaveOut(in)
 }
 
 func (e *eachJob) leaveOut(in *input) error {

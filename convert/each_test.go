@@ -62,7 +62,7 @@ func TestEach(t *testing.T) {
 		"some.warc.gz":           Gzip(a, c, b),
 		"misnamed.warc.gz":       c + a,
 		"some.arc":               Filedesc + secret + kept,
-		"gone/all.warc":          c,
+		"gone/all.warc":          Record("warcinfo", "") + c,
 	}
 	dir, out := in.write(t), tree{"gone/all.warc": "older", "other": "stays"}.write(t)
 	src := without(folderSource(t, dir), "c")
@@ -81,6 +81,7 @@ func TestEach(t *testing.T) {
 	}
 	Equal(t, "the folder", treeOf(t, out), want)
 	Equal(t, "Unchanged", result.Unchanged, 3)
+	Equal(t, "Dropped", result.Dropped, 5)
 	Equal(t, "Empty", fmt.Sprint(result.Empty), fmt.Sprint([]string{filepath.Join(dir, "gone", "all.warc")}))
 
 	_, err = o.Each(t.Context(), src, convert.Folder{Path: dir, Roots: []string{dir}})

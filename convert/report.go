@@ -65,19 +65,32 @@ func newReport(set *output.Set, path string) (*report, error) {
 	return r, nil
 }
 
-func (r *report) record(kind change, rec *source.Record, original string) error {
-	if r == nil {
-		return nil
-	}
+func lineOf(kind change, rec *source.Record) recordLine {
 	target := rec.TargetURI()
 	if !utf8.ValidString(target) {
 		target = uri.Word(target) // JSON would lose the bytes
 	}
-	return r.lines.Encode(recordLine{
+	return recordLine{
 		Kind: kind, File: rec.File.String(), Offset: rec.Place().Offset,
-		ID: rec.RecordID(), Type: rec.Type(), URI: target, Date: rec.Header.Get(warc.HeaderDate),
-		Digest: rec.Header.Get(warc.HeaderPayloadDigest), Original: original,
-	})
+		ID: rec.RecordID(), Type: rec.Type(), URI: target,
+		Date: rec.Header.Get(warc.HeaderDate), Digest: rec.Header.Get(warc.HeaderPayloadDigest),
+	}
+}
+
+func (r *report) addRecord(kind change, rec *source.Record, original string) error {
+	if r == nil {
+		return nil
+	}
+	line := lineOf(kind, rec)
+	line.Original = original
+	return r.addLine(line)
+}
+
+func (r *report) addLine(line recordLine) error {
+	if r == nil {
+		return nil
+	}
+	return r.lines.Encode(line)
 }
 
 func (r *report) addFile(kind, name string, sum checksum) error {

@@ -33,6 +33,8 @@ type tally struct {
 	isARC         bool
 	compression   string
 	fingerprint   fingerprint
+	// warcinfos describes the kept records for as long as they are all warcinfos.
+	warcinfos []recordLine
 }
 
 // A need says that a kept revisit depends on another record.
@@ -138,9 +140,14 @@ func (j *job) note(f *finding) error {
 		if err := s.dictionaries.noteDropped(j, rec); err != nil {
 			return err
 		}
-		return j.report.record(dropped, rec, "")
+		return j.report.addRecord(dropped, rec, "")
 	}
 
+	if rec.Type() == warc.TypeWarcinfo && len(file.warcinfos) == file.kept {
+		file.warcinfos = append(file.warcinfos, lineOf(dropped, rec))
+	} else {
+		file.warcinfos = nil
+	}
 	file.kept++
 	file.fingerprint += f.fingerprint
 	file.changed = file.changed || isRevisit(rec) && j.Revisits == Undedupe

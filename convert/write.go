@@ -129,7 +129,7 @@ func (w *writer) add(e *entry) error {
 			return err
 		}
 	}
-	return w.report.record(e.change, e.record, e.original)
+	return w.report.addRecord(e.change, e.record, e.original)
 }
 
 func (w *writer) countSaving(e *entry) error {

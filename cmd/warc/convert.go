@@ -174,7 +174,7 @@ func (c *conversion) run(ctx context.Context, src *source.Source) error {
 func (c *conversion) write(ctx context.Context, src *source.Source) (convert.Result, error) {
 	switch {
 	case c.each:
-		return c.Each(ctx, src, convert.Folder{Path: c.path, Roots: c.roots(), Format: c.format, Packers: c.packerFor})
+		return c.Each(ctx, src, c.folder())
 	case c.toARC:
 		return c.ToARC(ctx, src, c.path)
 	}
@@ -188,17 +188,19 @@ func (c *conversion) approve() error {
 	return c.app.input.outcome.Missing()
 }
 
-// roots returns the folders to which the names of the inputs are relative.
-func (c *conversion) roots() (roots []string) {
+// folder returns the settings of --each.
+func (c *conversion) folder() convert.Folder {
 	in := &c.app.input
+	folder := convert.Folder{Path: c.path, Format: c.format, Packers: c.packerFor}
+	folder.WantsWarcinfo = len(in.Types)+len(in.Records)+len(in.IDs) > 0 && !in.Invert
 	if in.Base != "" {
-		roots = append(roots, in.Base)
+		folder.Roots = append(folder.Roots, in.Base)
 	}
-	roots = append(roots, c.args...)
+	folder.Roots = append(folder.Roots, c.args...)
 	for _, index := range in.Indexes {
-		roots = append(roots, source.Dir(index))
+		folder.Roots = append(folder.Roots, source.Dir(index))
 	}
-	return roots
+	return folder
 }
 
 // summarise tells what was not a plain copy.
