@@ -28,8 +28,8 @@ type sorter struct {
 	domain string // of the last group
 
 	index spool.Buffer
-	line  crawl.Line // the last one, which may still grow
-	buf   []byte
+	line  crawl.Line    // the last one, which may still grow
+	r     *bufio.Reader // of held
 }
 
 // A group is records that are never parted: a capture, or what it has of one domain.
@@ -42,7 +42,7 @@ type group struct {
 }
 
 func newSorter(p *pieces) *sorter {
-	s := &sorter{pieces: p, held: spool.Buffer{Dir: p.dir()}, buf: make([]byte, output.BufferSize)}
+	s := &sorter{pieces: p, held: spool.Buffer{Dir: p.dir()}, r: bufio.NewReaderSize(nil, output.BufferSize)}
 	s.w = bufio.NewWriterSize(&s.held, output.BufferSize)
 	return s
 }
@@ -182,12 +182,12 @@ func (s *sorter) writePiece(groups []group, warcinfos []int) error {
 	name, held := filepath.Base(p.File().Path), s.held.Reader()
 	for _, g := range groups {
 		domain := make([]byte, g.nameSize)
-		r := io.NewSectionReader(held, g.offset, int64(g.nameSize)+g.size)
-		if _, err := io.ReadFull(r, domain); err != nil {
+		s.r.Reset(io.NewSectionReader(held, g.offset, int64(g.nameSize)+g.size))
+		if _, err := io.ReadFull(s.r, domain); err != nil {
 			return err
 		}
 		s.addLine(crawl.Line{File: name, Domain: string(domain), Offset: p.Size(), Length: g.size})
-		if _, err := io.CopyBuffer(p, r, s.buf); err != nil {
+		if _, err := s.r.WriteTo(p); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/binary"
 	"io"
@@ -19,17 +20,27 @@ import (
 // are in a temporary file, and memory holds only the first bytes of their keys.
 // A payload that shares those with an earlier one, and is another, is left alone.
 type duplicates struct {
-	rows       spool.Buffer
-	offsets    map[uint64]int64 // in rows, by the start of the key
-	candidates []candidate      // once settled, only those that become revisits, by place
+	rows     spool.Buffer
+	w        *bufio.Writer // to rows
+	offsets  map[key]int64 // in rows, by the start of the payload's key
+	repeated keySet        // the payloads that came more than once
+
+	candidates   list[candidate]
+	replacements []replacement // by place; they take the place of all the above but rows
 }
 
 // A candidate is a record that could become a revisit.
 type candidate struct {
+	Place, ID, Payload key
+	Room               int64 // see dedupe.Payload.Room
+	File               int32
+}
+
+// A replacement says that the record with a place and an ID becomes a revisit.
+// The place alone would not do, since the records of an ARC conversion share theirs.
+type replacement struct {
 	place, id key
-	payload   uint64 // the start of its key
-	room      int64  // see dedupe.Payload.Room
-	file      *tally
+	row       int64
 }
 
 // A row is a payload and its original.
@@ -45,11 +56,18 @@ const (
 	rankUnfit     = math.MaxInt64 // no record of the payload can be an original yet
 )
 
-func newDuplicates() *duplicates { return &duplicates{offsets: map[uint64]int64{}} }
+func newDuplicates() *duplicates {
+	d := &duplicates{offsets: map[key]int64{}}
+	d.w = bufio.NewWriterSize(&d.rows, 64<<10)
+	return d
+}
 
-func (d *duplicates) close() { d.rows.Reset() }
+func (d *duplicates) close() {
+	d.rows.Reset()
+	d.candidates.close()
+}
 
-func startOf(k dedupe.Key) uint64 { return binary.LittleEndian.Uint64(k[:]) }
+func startOf(k dedupe.Key) key { return key(binary.LittleEndian.Uint64(k[:])) }
 
 // examinePayload hashes the payload of rec. If a streamed block has been read already, it opens the record again.
 func (j *job) examinePayload(rec *source.Record, hasBeenRead bool) (*dedupe.Payload, error) {
@@ -111,13 +129,13 @@ func (d *duplicates) add(rec *source.Record, p *dedupe.Payload, file *tally) err
 		rank = date.UnixMicro()
 	}
 	hasRow, err := d.offer(rec, p, rank)
-	if hasRow && file != nil {
-		d.candidates = append(d.candidates, candidate{
-			place: keyOf(rec.Place()), id: keyOf(rec.RecordID()),
-			payload: startOf(p.Key), room: p.Room(rec.Record), file: file,
-		})
+	if err != nil || !hasRow || file == nil {
+		return err
 	}
-	return err
+	return d.candidates.add(candidate{
+		Place: keyOf(rec.Place()), ID: keyOf(rec.RecordID()),
+		Payload: startOf(p.Key), Room: p.Room(rec.Record), File: file.number,
+	})
 }
 
 // offer makes rec the original of its payload, unless there is a better one.
@@ -126,11 +144,12 @@ func (d *duplicates) offer(rec *source.Record, p *dedupe.Payload, rank int64) (h
 	if !fit {
 		rank = rankUnfit
 	}
-	if _, known := d.offsets[startOf(p.Key)]; known {
-		best, err := d.read(startOf(p.Key))
+	if offset, known := d.offsets[startOf(p.Key)]; known {
+		best, err := d.read(offset)
 		if err != nil || best.key != p.Key {
 			return false, err
 		}
+		d.repeated = append(d.repeated, startOf(p.Key))
 		if best.rank <= rank {
 			return true, nil
 		}
@@ -146,14 +165,18 @@ func (d *duplicates) write(r row) error {
 	b := append(make([]byte, 0, rowHead+len(text)), r.key[:]...)
 	b = binary.LittleEndian.AppendUint64(b, uint64(r.rank))
 	b = binary.LittleEndian.AppendUint32(b, uint32(len(text)))
-	d.offsets[startOf(r.key)] = d.rows.Size()
-	_, err := d.rows.Write(append(b, text...))
+	d.offsets[startOf(r.key)] = d.rows.Size() + int64(d.w.Buffered())
+	_, err := d.w.Write(append(b, text...))
 	return err
 }
 
-// read returns the row of a payload that has one. Once all are written, it may be called on any goroutine.
-func (d *duplicates) read(payload uint64) (r row, _ error) {
-	rows := io.NewSectionReader(d.rows.Reader(), d.offsets[payload], math.MaxInt64)
+// read returns the row at an offset. After settle, it may be called on any goroutine.
+func (d *duplicates) read(offset int64) (r row, _ error) {
+	if err := d.w.Flush(); err != nil {
+		return r, err
+	}
+	const usualSize = 512
+	rows := bufio.NewReaderSize(io.NewSectionReader(d.rows.Reader(), offset, math.MaxInt64), usualSize)
 	var head [rowHead]byte
 	if _, err := io.ReadFull(rows, head[:]); err != nil {
 		return r, err
@@ -171,33 +194,38 @@ func (d *duplicates) read(payload uint64) (r row, _ error) {
 
 // settle decides which candidates become revisits. Those that a revisit needs
 // stay whole, since replay tools do not follow one revisit to another.
-func (d *duplicates) settle(needed keySet) error {
-	replaced := d.candidates[:0]
-	for _, c := range d.candidates {
-		best, err := d.read(c.payload)
+func (d *duplicates) settle(needed keySet, files []tally) error {
+	slices.Sort(d.repeated)
+	d.replacements = make([]replacement, 0, len(d.repeated))
+	err := d.candidates.each(func(c candidate) error {
+		if !d.repeated.has(c.Payload) || needed.has(c.Place) {
+			return nil
+		}
+		best, err := d.read(d.offsets[c.Payload])
 		if err != nil {
 			return err
 		}
-		isOriginal := keyOf(best.ID) == c.id // or a copy of it, which would refer to itself
-		if best.rank != rankUnfit && !isOriginal && best.Size() < c.room && !needed.has(c.place) {
-			replaced = append(replaced, c)
-			c.file.changed = true
+		isOriginal := keyOf(best.ID) == c.ID // or a copy of it, which would refer to itself
+		if best.rank != rankUnfit && !isOriginal && best.Size() < c.Room {
+			d.replacements = append(d.replacements, replacement{place: c.Place, id: c.ID, row: d.offsets[c.Payload]})
+			files[c.File].changed = true
 		}
-	}
-	slices.SortFunc(replaced, func(a, b candidate) int { return cmp.Compare(a.place, b.place) })
-	d.candidates = replaced
-	return nil
+		return nil
+	})
+	slices.SortFunc(d.replacements, func(a, b replacement) int { return cmp.Compare(a.place, b.place) })
+	d.offsets, d.repeated = nil, nil
+	return err
 }
 
 // originalOf returns the original that rec is to refer to, if it becomes a revisit.
 func (d *duplicates) originalOf(rec *source.Record) (_ dedupe.Original, ok bool, _ error) {
-	i, found := slices.BinarySearchFunc(d.candidates, keyOf(rec.Place()), func(c candidate, place key) int {
-		return cmp.Compare(c.place, place)
+	i, found := slices.BinarySearchFunc(d.replacements, keyOf(rec.Place()), func(r replacement, place key) int {
+		return cmp.Compare(r.place, place)
 	})
-	if !found || d.candidates[i].id != keyOf(rec.RecordID()) { // the records of an ARC conversion share places
+	if !found || d.replacements[i].id != keyOf(rec.RecordID()) {
 		return dedupe.Original{}, false, nil
 	}
-	best, err := d.read(d.candidates[i].payload)
+	best, err := d.read(d.replacements[i].row)
 	return best.Original, err == nil, err
 }
 

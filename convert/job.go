@@ -2,7 +2,6 @@ package convert
 
 import (
 	"context"
-	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -123,19 +122,4 @@ func stopAtFault(e *source.Error) error {
 	stopped := *damage
 	stopped.Recovered, stopped.Resume, stopped.ResumeSkip = false, 0, 0
 	return &source.Error{File: e.File, Kind: e.Kind, Err: &stopped, Index: e.Index}
-}
-
-// A key is a hash that stands for a place, an ID or a payload, where a job remembers millions of them.
-type key uint64
-
-var seed = maphash.MakeSeed()
-
-func keyOf[T comparable](v T) key { return key(maphash.Comparable(seed, v)) }
-
-// A keySet is sorted keys.
-type keySet []key
-
-func (s keySet) has(k key) bool {
-	_, found := slices.BinarySearch(s, k)
-	return found
 }

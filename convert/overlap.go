@@ -17,14 +17,14 @@ import (
 //
 // Two full records are compared by their bytes. A revisit has only its digest to go by.
 type overlap struct {
-	kept                     []payloadKeys
+	kept                     list[payloadKeys]
 	droppedContents          keySet
 	droppedDigests           keySet
 	droppedDigestsOfRevisits keySet
 }
 
 // payloadKeys stand for the payload of a capture. A revisit has no content. Both are 0 if there is no payload.
-type payloadKeys struct{ content, digest key }
+type payloadKeys struct{ Content, Digest key }
 
 // payloadKeysOf reads the block of rec, if that is streamed.
 func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
@@ -35,7 +35,7 @@ func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
 	isStated := err == nil
 	if isRevisit(rec) {
 		if isStated && !stated.Equal(stated.Hasher().Digest()) {
-			keys.digest = keyOf(string(stated.Sum))
+			keys.Digest = keyOf(string(stated.Sum))
 		}
 		return keys, nil
 	}
@@ -54,7 +54,7 @@ func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
 	if !isStated {
 		stated = computed.Digest()
 	}
-	return payloadKeys{content: key(content.Sum64()), digest: keyOf(string(stated.Sum))}, nil
+	return payloadKeys{Content: key(content.Sum64()), Digest: keyOf(string(stated.Sum))}, nil
 }
 
 // copyPayload writes as much of the payload of rec as there is.
@@ -82,28 +82,31 @@ func withBlock(rec *source.Record) (*warc.Record, io.Reader) {
 	return &warc.Record{Version: rec.Version, Header: rec.Header, Block: block}, nil
 }
 
-func (o *overlap) add(keys payloadKeys, kept bool) {
+func (o *overlap) add(keys payloadKeys, kept bool) error {
 	switch {
 	case keys == payloadKeys{}:
 	case kept:
-		o.kept = append(o.kept, keys)
-	case keys.content == 0:
-		o.droppedDigestsOfRevisits = append(o.droppedDigestsOfRevisits, keys.digest)
+		return o.kept.add(keys)
+	case keys.Content == 0:
+		o.droppedDigestsOfRevisits = append(o.droppedDigestsOfRevisits, keys.Digest)
 	default:
-		o.droppedContents = append(o.droppedContents, keys.content)
-		o.droppedDigests = append(o.droppedDigests, keys.digest)
+		o.droppedContents = append(o.droppedContents, keys.Content)
+		o.droppedDigests = append(o.droppedDigests, keys.Digest)
 	}
+	return nil
 }
 
-func (o *overlap) count() (n int) {
+func (o *overlap) count() (n int, err error) {
 	slices.Sort(o.droppedContents)
 	slices.Sort(o.droppedDigests)
 	slices.Sort(o.droppedDigestsOfRevisits)
-	for _, keys := range o.kept {
-		isRevisitOfDropped := keys.content == 0 && o.droppedDigests.has(keys.digest)
-		if isRevisitOfDropped || o.droppedContents.has(keys.content) || o.droppedDigestsOfRevisits.has(keys.digest) {
+	err = o.kept.each(func(keys payloadKeys) error {
+		isRevisitOfDropped := keys.Content == 0 && o.droppedDigests.has(keys.Digest)
+		if isRevisitOfDropped || o.droppedContents.has(keys.Content) || o.droppedDigestsOfRevisits.has(keys.Digest) {
 			n++
 		}
-	}
-	return n
+		return nil
+	})
+	o.droppedContents, o.droppedDigests, o.droppedDigestsOfRevisits = nil, nil, nil
+	return n, err
 }

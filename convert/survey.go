@@ -16,10 +16,11 @@ import (
 // the same headers at the same places, or the job fails with ErrChanged.
 type survey struct {
 	files    map[*source.File]*tally
-	selected keySet // places
-	whole    keySet // the places of the revisits that become full records
+	tallies  []tally // by the number of the file
+	selected keySet  // places
+	whole    keySet  // the places of the revisits that become full records
 
-	needs        []need
+	needs        list[need]
 	overlap      overlap
 	duplicates   *duplicates // nil unless the job deduplicates
 	dictionaries oldDictionaries
@@ -28,6 +29,7 @@ type survey struct {
 // A tally sums up one file.
 type tally struct {
 	source.Summary
+	number        int32
 	kept, dropped int
 	changed       bool // a kept record is not copied as it is
 	isARC         bool
@@ -39,8 +41,8 @@ type tally struct {
 
 // A need says that a kept revisit depends on another record.
 type need struct {
-	revisit, on key // places
-	file        *tally
+	Revisit, On key // places
+	File        int32
 }
 
 // A fingerprint is a hash of the places and headers of a file's selected records.
@@ -71,11 +73,12 @@ func (j *job) needsSurvey() bool {
 func (j *job) takeSurvey() error { return j.surveyWith(j.Report != "") }
 
 // surveyWith reads the inputs. If whole is set, it reads and hashes all of each, even where a selection could seek.
-func (j *job) surveyWith(whole bool) error {
-	s := &survey{files: map[*source.File]*tally{}}
+func (j *job) surveyWith(whole bool) (err error) {
+	s := &survey{files: map[*source.File]*tally{}, tallies: make([]tally, len(j.src.Files))}
 	j.survey = s
-	for _, f := range j.src.Files {
-		s.files[f] = new(tally)
+	for i, f := range j.src.Files {
+		s.tallies[i].number = int32(i)
+		s.files[f] = &s.tallies[i]
 	}
 	if j.Revisits == Dedupe {
 		s.duplicates = newDuplicates()
@@ -97,7 +100,9 @@ func (j *job) surveyWith(whole bool) error {
 	if err := j.approve(); err != nil {
 		return err
 	}
-	j.result.SharedPayloads = s.overlap.count()
+	if j.result.SharedPayloads, err = s.overlap.count(); err != nil {
+		return err
+	}
 	if err := s.settle(); err != nil {
 		return err
 	}
@@ -133,7 +138,9 @@ func (j *job) note(f *finding) error {
 	s, rec := j.survey, f.record
 	file := s.files[rec.File]
 	file.isARC, file.compression = rec.ARC, rec.Compression()
-	s.overlap.add(f.payloadKeys, f.selected)
+	if err := s.overlap.add(f.payloadKeys, f.selected); err != nil {
+		return err
+	}
 	if !f.selected {
 		file.dropped++
 		j.result.Dropped++
@@ -156,7 +163,9 @@ func (j *job) note(f *finding) error {
 		s.selected = append(s.selected, place)
 	}
 	for _, on := range f.needs {
-		s.needs = append(s.needs, need{revisit: place, on: on, file: file})
+		if err := s.needs.add(need{Revisit: place, On: on, File: file.number}); err != nil {
+			return err
+		}
 	}
 	if f.orphan && j.src.Narrowed() {
 		j.result.Orphans++
@@ -174,21 +183,25 @@ func (j *job) note(f *finding) error {
 func (s *survey) settle() error {
 	slices.Sort(s.selected)
 	var needed keySet
-	for _, n := range s.needs {
-		if s.selected.has(n.on) {
-			needed = append(needed, n.on)
+	err := s.needs.each(func(n need) error {
+		if s.selected.has(n.On) {
+			needed = append(needed, n.On)
 		} else {
-			s.whole = append(s.whole, n.revisit)
-			n.file.changed = true
+			s.whole = append(s.whole, n.Revisit)
+			s.tallies[n.File].changed = true
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	slices.Sort(s.whole)
 	slices.Sort(needed)
-	s.selected, s.needs, s.overlap = nil, nil, overlap{}
+	s.selected = nil
 	if s.duplicates == nil {
 		return nil
 	}
-	return s.duplicates.settle(needed)
+	return s.duplicates.settle(needed, s.tallies)
 }
 
 // withRecords returns those of the files from which a record is kept.
@@ -197,7 +210,12 @@ func (s *survey) withRecords(files []*source.File) []*source.File {
 }
 
 func (s *survey) close() {
-	if s != nil && s.duplicates != nil {
+	if s == nil {
+		return
+	}
+	s.needs.close()
+	s.overlap.kept.close()
+	if s.duplicates != nil {
 		s.duplicates.close()
 	}
 }
