@@ -80,7 +80,8 @@ func TestURLs(t *testing.T) {
 		name, before, after string
 		want                lines
 	}{
-		{"in the order of URLs", response("c", 1, "200", "") + a, response("ab", 1, "200", "") + response("a", 1, "200", "2"),
+		{"in the order of URLs", response("c", 1, "200", "") + a,
+			response("ab", 1, "200", "") + response("a", 1, "200", "2"),
 			lines{"changed a body", "added ab", "removed c"}},
 		{"another date and header", a, response("a", 2, "200 OK\r\nServer: x", "one"), nil},
 		{"another coding", a, response("a", 1, "200\r\nContent-Encoding: gzip", warctest.Gzip("one")), nil},
@@ -138,7 +139,8 @@ func TestRecords(t *testing.T) {
 		{"block", a, warctest.Resource("a", "One", id1), lines{"changed a body"}},
 		{"field", a, warctest.Resource("a", "one", id1, "X: y"), lines{"changed a header"}},
 		{"version", a, strings.Replace(a, "1.1", "1.0", 1), lines{"changed a header"}},
-		{"order and case of fields", warctest.Resource("a", "", id1, "X: y"), warctest.Resource("a", "", "x: y", id1), nil},
+		{"order and case of fields", warctest.Resource("a", "", id1, "X: y"),
+			warctest.Resource("a", "", "x: y", id1), nil},
 		{"copies of a warcinfo", info + a, info + a + info + info, nil},
 		{"copies of another record", a + a + a, a, lines{"removed a", "removed a"}},
 		{"one ID for all", a + warctest.Resource("b", "", id1), warctest.Resource("b", "", id1), lines{"removed a"}},
@@ -158,15 +160,17 @@ func TestChangeTellsWhereItsRecordsAre(t *testing.T) {
 	first := warctest.Resource("first", "")
 	before := sourceOf(t, first, response("a", 1, "200", "", "WARC-Record-ID: <urn:x:1>"))
 	after := sourceOf(t, warctest.Gzip(first+response("a", 2, "404", "", "WARC-Record-ID: <urn:x:2>")))
+	inMember := source.Place{File: after.Files[0], Skip: int64(len(first))}
 	want := []Record{
 		{source.Place{File: before.Files[1]}, "<urn:x:1>", "response", "1970-01-01T00:00:01Z", "200"},
-		{source.Place{File: after.Files[0], Skip: int64(len(first))}, "<urn:x:2>", "response", "1970-01-01T00:00:02Z", "404"},
+		{inMember, "<urn:x:2>", "response", "1970-01-01T00:00:02Z", "404"},
 	}
 	var got []Record
-	err := URLs(t.Context(), &capture.Collection{Source: before}, &capture.Collection{Source: after}, func(c Change) error {
+	add := func(c Change) error {
 		got = append(got, *c.Old, *c.New)
 		return nil
-	})
+	}
+	err := URLs(t.Context(), &capture.Collection{Source: before}, &capture.Collection{Source: after}, add)
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("records = %v, %v; want %v", got, err, want)
 	}

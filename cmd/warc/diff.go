@@ -24,9 +24,9 @@ type differ struct {
 	*app
 	byRecord, asJSON bool
 
-	newName    string
-	newMissing error // what the selection asked for and NEW lacks
-	unreadable bool  // a file could not be read
+	newName        string
+	unreadable     bool // a file could not be read
+	excusesMissing bool // if OLD lacks something that the selection asked for, that is a change and no failure
 }
 
 func (a *app) diff() *cobra.Command {
@@ -60,8 +60,7 @@ Exit status: 0 if nothing differs, 1 if something does, 2 for any trouble.`,
 			return err
 		}
 		err = readOld(cmd, oldFiles)
-		// What only one side has is a change, and no failure.
-		if errors.Is(err, selection.ErrNotFound) && (a.answer == 1 || d.newMissing == nil) {
+		if d.excusesMissing && errors.Is(err, selection.ErrNotFound) {
 			return nil
 		}
 		return err
@@ -124,8 +123,11 @@ func (d *differ) run(ctx context.Context, before *source.Source) error {
 	} else {
 		err = diff.URLs(ctx, d.input.outcome.Collection(), outcome.Collection(), d.print)
 	}
-	d.newMissing = outcome.Missing()
-	return err
+	if err != nil {
+		return err
+	}
+	d.excusesMissing = d.answer == 1 || outcome.Missing() == nil
+	return nil
 }
 
 func (d *differ) onFailure(e *source.Error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp/syntax"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -86,7 +87,7 @@ func (g *grepper) setUp(args []string) (files []string, err error) {
 	showsColour := g.terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	g.coloured = g.colourWhen == "always" || g.colourWhen == "auto" && showsColour
 	g.pattern, err = g.options.Compile(g.patterns...)
-	if err != nil && !g.options.Fixed {
+	if e, ok := errors.AsType[*syntax.Error](err); ok && e.Code != syntax.ErrInvalidUTF8 {
 		err = fmt.Errorf("%w; -F searches for a plain string", err)
 	}
 	return args, err

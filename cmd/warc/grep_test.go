@@ -20,6 +20,7 @@ func init() {
 		Response(site+"json", "application/json", `["<é>"]`) +
 		Response(site+"minified", "text/css", filler+"needle"+filler)
 	fixtures["undecodable.warc"] = coded("corrupt", "gzip", strings.Replace(packed, "some", "same", 1)) +
-		coded("cut", "gzip", packed[:20]) + coded("unknown", "rot13", "\x01\x02") + coded("whole", "gzip", Gzip("whole"))
+		coded("cut", "gzip", packed[:20]) + coded("unknown", "rot13", "\x01\x02") +
+		coded("whole", "gzip", Gzip("whole"))
 	fixtures["truncated.warc"] = Response(site, "text/html", "<p>the start", "WARC-Truncated: length")
 }

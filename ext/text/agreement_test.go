@@ -74,7 +74,8 @@ func writeTree(w *strings.Builder, n *html.Node) {
 func TestAgreesWithFullParser(t *testing.T) {
 	var pages, same, words int
 	eachPage(t, func(uri string, body []byte, contentType string) {
-		root, err := html.ParseWithOptions(bytes.NewReader(UTF8(body, contentType)), html.ParseOptionEnableScripting(false))
+		page := bytes.NewReader(UTF8(body, contentType))
+		root, err := html.ParseWithOptions(page, html.ParseOptionEnableScripting(false))
 		if err != nil {
 			t.Logf("%s: %v", uri, err)
 			return

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -10,38 +11,42 @@ import (
 // A literal is a string to find. For each of its characters it has the cases that match.
 type literal [][]rune
 
-// requiredLiterals returns literals of which every match of re holds one, or nil if it finds none.
-// Where it has a choice, it takes those that a page is least likely to have.
-func requiredLiterals(re *syntax.Regexp) []literal {
-	var literals []literal
+// requirements returns sets of literals. Every match of re holds one literal of each set.
+// The set that a page is least likely to have comes first.
+func requirements(re *syntax.Regexp) (sets [][]literal) {
 	switch re.Op {
 	case syntax.OpLiteral:
 		if len(re.Rune) > 0 && !slices.ContainsFunc(re.Rune, isInvalid) {
-			return []literal{newLiteral(string(re.Rune), re.Flags)}
+			return [][]literal{{newLiteral(string(re.Rune), re.Flags)}}
 		}
 	case syntax.OpCapture, syntax.OpPlus:
-		return requiredLiterals(re.Sub[0])
+		return requirements(re.Sub[0])
 	case syntax.OpRepeat:
 		if re.Min > 0 {
-			return requiredLiterals(re.Sub[0])
+			return requirements(re.Sub[0])
 		}
 	case syntax.OpConcat:
 		for _, sub := range re.Sub {
-			other := requiredLiterals(sub)
-			if other != nil && (literals == nil || chance(other) < chance(literals)) {
-				literals = other
-			}
+			sets = append(sets, requirements(sub)...)
 		}
+		slices.SortStableFunc(sets, func(a, b []literal) int { return cmp.Compare(chance(a), chance(b)) })
 	case syntax.OpAlternate:
-		for _, sub := range re.Sub {
-			more := requiredLiterals(sub)
-			if more == nil {
-				return nil
-			}
-			literals = append(literals, more...)
-		}
+		return requirementsOfAny(re.Sub)
 	}
-	return literals
+	return sets
+}
+
+// requirementsOfAny joins the best requirement of each alternative, if each has one.
+func requirementsOfAny(alternatives []*syntax.Regexp) [][]literal {
+	var joined []literal
+	for _, re := range alternatives {
+		sets := requirements(re)
+		if len(sets) == 0 || len(alternatives) == 1 {
+			return sets
+		}
+		joined = append(joined, sets[0]...)
+	}
+	return [][]literal{joined}
 }
 
 // isInvalid reports whether r has no UTF-8 of its own. To a regexp, U+FFFD is also any invalid byte.

@@ -47,8 +47,8 @@ func (s *scanner) searchLongLine(w *window, found func(Match) error) error {
 
 // isSettled reports whether a match, and its clip, are the same whatever follows the piece.
 func (s *scanner) isSettled(match span) bool {
-	touchesEnd := match.end > len(s.buf)-utf8.UTFMax
-	return match.start < len(s.buf)-margin && !(touchesEnd && s.shape.looksAround)
+	looksPastEnd := s.shape.looksAround && match.end > len(s.buf)-utf8.UTFMax
+	return match.start < len(s.buf)-margin && !looksPastEnd
 }
 
 // tailStart returns a place in the piece before which every match is settled.

@@ -18,17 +18,19 @@ type PatternOptions struct {
 	Fixed      bool // the patterns are plain strings, not regular expressions
 }
 
-// A Pattern finds the lines that match any of some regular expressions. Many goroutines may use one.
-//
 // Package regexp reads tens of megabytes a second, so it is shown as little as possible. Most patterns require
 // one of a few literals, which can be found at the speed of memory. And every match lies within a run of the bytes
 // that the pattern is able to match: for `\d+\.\d+`, digits and dots. So a search finds a literal, widens it to
-// its run, and gives the regexp that run if it is long enough. Plain strings need no regexp at all.
+// its run, and gives the regexp that run if it may hold a match. Plain strings need no regexp at all.
+
+// A Pattern finds the lines that match any of some regular expressions. Many goroutines may use one.
+// A search is quickest if every match must hold some literal text.
 type Pattern struct {
-	re       *regexp.Regexp
-	literals *finder // if not nil, every match holds one of them
-	isPlain  bool    // and every one of them is a match
-	shape    shape
+	re           *regexp.Regexp
+	literals     *finder // if not nil, every match holds one of them
+	isPlain      bool    // and every one of them is a match
+	moreLiterals *finder // if not nil, every match holds one of these too
+	shape        shape
 }
 
 // Compile returns a Pattern that matches where any of the given ones does. They have the syntax of package regexp.
@@ -67,8 +69,12 @@ func newPattern(either *syntax.Regexp) (*Pattern, error) {
 		return nil, err
 	}
 	p := &Pattern{re: re}
-	if literals := requiredLiterals(either); literals != nil {
-		p.literals, p.isPlain = newFinder(literals), isPlain(either)
+	sets := requirements(either)
+	if len(sets) > 0 {
+		p.literals, p.isPlain = newFinder(sets[0]), isPlain(either)
+	}
+	if len(sets) > 1 {
+		p.moreLiterals = newFinder(sets[1])
 	}
 	p.shape.shortest, p.shape.longest = p.shape.measure(either)
 	p.shape.alphabet['\n'] = false
@@ -118,12 +124,23 @@ func (s *scanner) candidate(from int) (span, bool) {
 			return inside, ok
 		}
 		run := s.shape.runAt(s.buf, inside.start)
-		if run.end-run.start >= s.shape.shortest {
+		if s.mayHoldMatch(s.buf[run.start:run.end]) {
 			return run, true
 		}
 		from = run.end + 1
 	}
 	return span{}, false
+}
+
+func (p *Pattern) mayHoldMatch(run []byte) bool {
+	if len(run) < p.shape.shortest {
+		return false
+	}
+	if p.moreLiterals == nil {
+		return true
+	}
+	_, found := p.moreLiterals.find(run)
+	return found
 }
 
 // nextSign returns the next place that is worth a look: a literal, or without any, a byte that may be in a match.

@@ -99,7 +99,8 @@ func compareWithRegexp(t *testing.T, pattern string, body []byte) {
 	}
 	sameStart := func(a, b Match) bool { return a.Start == b.Start && bytes.Equal(a.Line[:a.Start], b.Line[:b.Start]) }
 	if err := p.SearchBytes(body, add); err != nil || !slices.EqualFunc(got, want, sameStart) {
-		t.Fatalf("SearchBytes for %q in %q: %d lines, %v; regexp has other lines, %d", pattern, body, len(got), err, len(want))
+		t.Fatalf("SearchBytes for %q in %q: %d lines, %v; regexp has other lines, %d",
+			pattern, body, len(got), err, len(want))
 	}
 	got = nil
 	err := p.search(&window{r: bytes.NewReader(body), buf: make([]byte, 0, 4096)}, add)
