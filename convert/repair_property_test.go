@@ -12,6 +12,7 @@ import (
 	. "github.com/go-filesystems/warc/internal/warctest"
 )
 
+// Without digests, two faults can add up to what looks like a sound file. About one seed in some hundreds does that.
 var repairSeeds = flag.Int("repair-seeds", 20, "how many damaged files of each shape to repair")
 
 // A sample is a record as its crawler wrote it.

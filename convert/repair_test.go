@@ -95,6 +95,8 @@ func TestRepair(t *testing.T) {
 	clueWeb := "WARC/0.18\nWARC-Type: resource\nWARC-Date: 2009-03-65T08:43:19-0800\nX: a\x00\nb\n" +
 		"Content-Length: 1\n\nx\n\n\x00"
 	member, shared := Gzip(signed(5)), Gzip(a+signed(5)+claiming("block", 5, "other")+b)
+	corrupt := shared[:len(shared)-8] + "12345678"
+	quoting := GzipLevel(0, Resource("http://x/", "x"+a+b))
 	capture := func(block string) string { return ARCRecord("http://a/", block) }
 	legend := Filedesc[strings.Index(Filedesc, "\n")+1 : len(Filedesc)-1]
 
@@ -141,10 +143,12 @@ func TestRepair(t *testing.T) {
 
 		{"a member cut in its header", Gzip(a) + Gzip(b)[:60] + Gzip(b), []string{"a", "b"}, 0, 1},
 		{"a member cut in its checksum", Gzip(a) + member[:len(member)-3], []string{"a", "block"}, 1, 0},
+		{"a cut member that holds an archive", Gzip(a) + quoting[:strings.Index(quoting, b)+9],
+			[]string{"a", "x" + a + b[:9] + "…"}, 0, 1},
 		{"a damaged checksum", flipByte(member, len(member)-6) + Gzip(b), []string{"block", "b"}, 1, 0},
 		{"a damaged header in a member", flipByte(GzipLevel(0, signed(5)), 70) + Gzip(b), []string{"b"}, 0, 1},
 		{"a damaged first byte", flipByte(Gzip(a, b, a), 0), []string{"b", "a"}, 0, 1},
-		{"a corrupt member with several records", shared[:len(shared)-8] + "12345678" + Gzip(b), []string{"block", "b"}, 1, 3},
+		{"a corrupt member with several records", corrupt + Gzip(b), []string{"block", "b"}, 1, 3},
 
 		{"ARC", Filedesc + capture("1") + capture("2"), []string{legend, "1", "2"}, 0, 0},
 		{"ARC with garbage", capture("1") + "garbage\n" + capture("2"), []string{"1", "2"}, 0, 1},
@@ -164,7 +168,8 @@ func TestRepair(t *testing.T) {
 
 func TestRepairKeepsOnlyDigestsThatHold(t *testing.T) {
 	body := Text(rand.New(rand.NewPCG(1, 1)), 400_000)
-	member := Gzip(Resource("http://a/", body, "WARC-Block-Digest: "+Digest(body), "WARC-Payload-Digest: "+Digest(body)))
+	sum := Digest(body)
+	member := Gzip(Resource("http://a/", body, "WARC-Block-Digest: "+sum, "WARC-Payload-Digest: "+sum))
 	got := repairText(t, member[:len(member)/2])
 	cut := got.records[0]
 	Equal(t, "the block is a start of the original", strings.HasPrefix(body, string(cut.Block)), true)
@@ -212,11 +217,13 @@ func TestRepairCopiesSoundMembers(t *testing.T) {
 }
 
 func TestRepairHonoursTheSelection(t *testing.T) {
-	b, c := Resource("http://b/", "b"), Resource("http://c/", "c", "Content-Length: 8", "WARC-Block-Digest: "+Digest("c"))
+	b := Resource("http://b/", "b")
+	c := Resource("http://c/", "c", "Content-Length: 8", "WARC-Block-Digest: "+Digest("c"))
 	first := claiming("a", 1+len(b), "a")
 	archive := first + b + c + "junk" + b
-	uri := func(want string) source.Filter {
-		return source.Filter{Keep: func(rec *source.Record) (bool, error) { return rec.TargetURI() == want, nil }}
+	uri := func(want string) func(*source.File) source.Filter {
+		keep := func(rec *source.Record) (bool, error) { return rec.TargetURI() == want, nil }
+		return func(*source.File) source.Filter { return source.Filter{Keep: keep} }
 	}
 	for _, tc := range []struct {
 		name    string
@@ -224,8 +231,8 @@ func TestRepairHonoursTheSelection(t *testing.T) {
 		blocks  []string
 		changes int
 	}{
-		{"a record that another swallows", func(*source.File) source.Filter { return uri("http://b/") }, []string{"b", "b"}, 1},
-		{"a mended record", func(*source.File) source.Filter { return uri("http://c/") }, []string{"c"}, 2},
+		{"a record that another swallows", uri("http://b/"), []string{"b", "b"}, 1},
+		{"a mended record", uri("http://c/"), []string{"c"}, 2},
 		{"a range", func(f *source.File) source.Filter {
 			span := source.Range{Offset: int64(len(first)), Length: int64(len(b) + 1)}
 			return source.Filter{Ranges: map[*source.File][]source.Range{f: {span}}}

@@ -16,10 +16,12 @@ type salvage struct {
 	*repairer
 	input *source.File
 
-	handle   *source.Handle   // both are opened when they are first needed
-	salvager *repair.Salvager // it stands at the first byte not dealt with, while active
-	active   bool
+	// These are opened when they are first needed.
+	handle   *source.Handle
+	size     int64
+	salvager *repair.Salvager
 
+	active   bool         // the salvager is in charge, and stands at the first byte not dealt with
 	soundEnd repair.Place // where the last record that was copied ends
 	date     time.Time    // of that record
 	ordinal  int          // of the record, or damaged stretch, that reading has come to
@@ -36,11 +38,11 @@ func (s *salvage) open() error {
 		return s.failure(err)
 	}
 	s.handle = h
-	size, err := h.Size()
+	s.size, err = h.Size()
 	if err != nil {
 		return s.failure(err)
 	}
-	stored := io.NewSectionReader(h, 0, size)
+	stored := io.NewSectionReader(h, 0, s.size)
 	s.salvager, err = repair.New(s.ctx, s.input.Base(), stored, s.src.Options.Codecs)
 	return s.failure(err)
 }
@@ -180,7 +182,7 @@ func (s *salvage) save(p *repair.Piece) error {
 		return err
 	}
 	for _, c := range p.Changes {
-		if s.notWARC != nil && p.Record == nil && c.Lost && c.Offset == 0 {
+		if s.notWARC != nil && p.Record == nil && c.Lost && c.End-c.Offset == s.size {
 			c.Message = s.notWARC.Reason()
 		}
 		// Nobody knows whether the bytes of a lost range would have been selected.

@@ -82,7 +82,8 @@ func newModel(seed int) *model {
 	m := &model{rng: rand.New(rand.NewPCG(uint64(seed), 14))}
 	m.files = make([][]string, 1+m.rng.IntN(3))
 	for n := range 10 + m.rng.IntN(30) {
-		f := &fetch{address: anyOf(m.rng, addresses...), id: fmt.Sprintf("<urn:f:%d>", n), file: m.rng.IntN(len(m.files))}
+		f := &fetch{address: anyOf(m.rng, addresses...), id: fmt.Sprintf("<urn:f:%d>", n)}
+		f.file = m.rng.IntN(len(m.files))
 		fraction := anyOf(m.rng, 0, 0, 250*time.Millisecond, 750*time.Millisecond)
 		f.date = firstDay.AddDate(0, 0, 2*m.rng.IntN(4)).Add(fraction)
 		add := anyOf(m.rng, m.addPage, m.addPage, m.addPage, m.addSegments, m.addTruncated, m.addSide,
@@ -103,7 +104,8 @@ func newModel(seed int) *model {
 }
 
 func (m *model) write(f *fetch, typ, block string, fields ...string) {
-	fields = append(fields, "WARC-Record-ID: "+f.id, "WARC-Target-URI: "+f.url, "WARC-Date: "+f.date.Format(time.RFC3339Nano))
+	fields = append(fields, "WARC-Record-ID: "+f.id, "WARC-Target-URI: "+f.url)
+	fields = append(fields, "WARC-Date: "+f.date.Format(time.RFC3339Nano))
 	if typ != warc.TypeResource {
 		fields = append(fields, "Content-Type: application/http; msgtype=response")
 	}
@@ -112,7 +114,8 @@ func (m *model) write(f *fetch, typ, block string, fields ...string) {
 }
 
 func httpHead(status string, fields ...string) string {
-	return strings.Join(append([]string{"HTTP/1.1 " + status, "Content-Type: text/html"}, fields...), "\r\n") + "\r\n\r\n"
+	lines := append([]string{"HTTP/1.1 " + status, "Content-Type: text/html"}, fields...)
+	return strings.Join(lines, "\r\n") + "\r\n\r\n"
 }
 
 func sha1Field(payload string) string { return "WARC-Payload-Digest: " + Digest(payload) }
@@ -157,7 +160,8 @@ func (m *model) addSegments(f *fetch) {
 	f.isSegmented = true
 	m.write(f, warc.TypeResponse, block[:n-12], "WARC-Segment-Number: 1", f.digestField)
 	for i, part := range []string{block[n-12 : n-7], block[n-7:]} {
-		fields := []string{"WARC-Target-URI: " + f.url, "WARC-Segment-Origin-ID: " + f.id, fmt.Sprint("WARC-Segment-Number: ", i+2)}
+		fields := []string{"WARC-Target-URI: " + f.url, "WARC-Segment-Origin-ID: " + f.id}
+		fields = append(fields, fmt.Sprint("WARC-Segment-Number: ", i+2))
 		if i == 1 {
 			fields = append(fields, fmt.Sprint("WARC-Segment-Total-Length: ", n))
 		}
@@ -409,7 +413,8 @@ func TestAnIndexNeverChangesTheAnswer(t *testing.T) {
 					if slices.Equal(got, q.want) {
 						continue
 					}
-					t.Errorf("%s, asked for %s:\n got %q\nwant %q", r.name, q, without(got, q.want), without(q.want, got))
+					extra, missing := without(got, q.want), without(q.want, got)
+					t.Errorf("%s, asked for %s:\n got %q\nwant %q", r.name, q, extra, missing)
 					break
 				}
 			}
@@ -418,7 +423,8 @@ func TestAnIndexNeverChangesTheAnswer(t *testing.T) {
 }
 
 func (q question) String() string {
-	return fmt.Sprint(q.URLs, q.Prefixes, q.Domains, " from ", q.From, " at ", q.At, " one ", q.One, " inverted ", q.Invert)
+	const format = "URLs %q, prefixes %q, domains %q, from %q, at %q, one %t, inverted %t"
+	return fmt.Sprintf(format, q.URLs, q.Prefixes, q.Domains, q.From, q.At, q.One, q.Invert)
 }
 
 // without returns those of the answers that are not among others.

@@ -142,8 +142,11 @@ func (x *examiner) examine(offset int64) (m member, err error) {
 func (x *examiner) areSound(offset int64, n int) (bool, error) {
 	for range n {
 		m, err := x.examine(offset)
-		if err != nil || m.err != nil {
+		if err != nil {
 			return false, err
+		}
+		if m.isDamaged() {
+			return false, nil
 		}
 		offset = m.next
 	}

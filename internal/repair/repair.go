@@ -4,13 +4,13 @@
 // doubt is where the block ends. List the places where it could end, and take
 // the one that the best evidence supports:
 //
-//  1. the block digest matches the bytes up to there;
+//  1. the block digest, or failing that the payload digest, matches the bytes up to there;
 //  2. the record's compressed member ends there, and its checksum is right;
 //  3. a trailer and the next header follow;
 //  4. the declared length says so.
 //
-// What that evidence does not vouch for is never passed as whole: it is marked
-// WARC-Truncated or left out, and reported. No byte of a block is changed.
+// What that evidence does not vouch for is never passed as whole: it is reported, and
+// marked WARC-Truncated, left with the digest that it fails, or left out. No byte of a block is changed.
 //
 // Most records need no weighing, and [IsSound] tells them on any core. A
 // [Salvager] takes over wherever that fails. It is a complete reader, so its

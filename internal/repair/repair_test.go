@@ -59,6 +59,7 @@ func TestWorkIsLinear(t *testing.T) {
 		}
 		return archive.String()
 	}
+	const longCapture = "http://a/ 192.0.2.1 20080430204826 text/html 999999999\n"
 	member := Gzip(Resource("a:b", "x", "Content-Length: 999999999", wrongDigest))
 	for name, archive := range map[string]string{
 		"digests that never match":      repeat(Resource("a:b", "x", wrongDigest)),
@@ -69,7 +70,7 @@ func TestWorkIsLinear(t *testing.T) {
 		"headers without an end":        repeat("X: WARC/1.1\r\n"),
 		"members of wrong length":       repeat(member)[:size/4],
 		"cut members":                   repeat(member[:len(member)-30])[:size/2],
-		"ARC lengths past the end":      Filedesc + repeat("http://a/ 192.0.2.1 20080430204826 text/html 999999999\n")[:size/8],
+		"ARC lengths past the end":      Filedesc + repeat(longCapture)[:size/8],
 	} {
 		t.Run(name, func(t *testing.T) {
 			stored := &meter{ReaderAt: strings.NewReader(archive)}

@@ -140,7 +140,9 @@ func (s *Salvager) mendTrailer(p *Piece, h *header, v verdict) {
 	if h.isARC() || h.declared < 0 || h.declaredEnd() > v.next || v.evidence == byCut {
 		return
 	}
-	if f := s.frameAt(h, h.declaredEnd()); f.tail != trailer && (f.followed || f.hasTrailer && v.end == h.declaredEnd()) {
+	f := s.frameAt(h, h.declaredEnd())
+	endsRecord := f.followed || f.hasTrailer && v.end == h.declaredEnd()
+	if endsRecord && f.tail != trailer {
 		p.mended(fmt.Sprintf("block is followed by %q, not CRLF CRLF", f.tail))
 	}
 }
@@ -162,7 +164,8 @@ func mendLength(p *Piece, h *header, v verdict) {
 	case v.evidence == byCut && size == h.declared:
 		p.partlyLost("the record is damaged or cut after its block; nothing vouches for that, so it is " + marked)
 	case v.evidence == byCut:
-		p.partlyLost(fmt.Sprintf("the record is cut short; the first %d bytes of its block are saved, and %s", size, marked))
+		const format = "the record is cut short; the first %d bytes of its block are saved, and " + marked
+		p.partlyLost(fmt.Sprintf(format, size))
 		fields.Del(warc.HeaderBlockDigest)
 		if p.Record.Type() != warc.TypeRevisit { // that of a revisit describes its original
 			fields.Del(warc.HeaderPayloadDigest)
@@ -216,7 +219,8 @@ func formatDate(date time.Time) string {
 }
 
 var idFields = []string{
-	warc.HeaderRecordID, warc.HeaderWarcinfoID, warc.HeaderRefersTo, warc.HeaderConcurrentTo, warc.HeaderSegmentOriginID,
+	warc.HeaderRecordID, warc.HeaderWarcinfoID, warc.HeaderRefersTo, warc.HeaderConcurrentTo,
+	warc.HeaderSegmentOriginID,
 }
 
 // bracketIDs puts the record's ID in brackets, and those that it refers to, which its writer spelt alike.

@@ -95,7 +95,8 @@ func verify(rec *warc.Record, open func() io.Reader) finding {
 
 // payloadMatches allows for all that writers hash: the stored body, the body without its chunks, and the block.
 func payloadMatches(rec *warc.Record, open func() io.Reader, want digest.Digest) bool {
-	for _, part := range []func(*httpmsg.Message) (io.Reader, error){(*httpmsg.Message).Body, (*httpmsg.Message).Payload} {
+	parts := []func(*httpmsg.Message) (io.Reader, error){(*httpmsg.Message).Body, (*httpmsg.Message).Payload}
+	for _, part := range parts {
 		m, err := httpmsg.New(rec, open())
 		if err != nil {
 			continue

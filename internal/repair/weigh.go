@@ -52,7 +52,13 @@ func (s *Salvager) weigh(h *header) verdict {
 	if f, ok := s.lengthHolds(h, first); ok {
 		return verdict{byLength, h.declaredEnd(), f.next}
 	}
-	if s.opensWithRecord(h, first) {
+	holdsArchive := s.opensWithRecord(h, first)
+	m := s.w.memberAt(h.start)
+	outlastsMember := m.isDamaged() && m.pos == h.start && h.declaredEnd() > m.end()
+	if outlastsMember && (holdsArchive || m.offset > 0) {
+		return verdict{byCut, m.end(), m.end()} // any headers in the member are a part of the block
+	}
+	if holdsArchive {
 		if v, ok := s.endOfInnerArchive(h, first); ok {
 			return v
 		}
