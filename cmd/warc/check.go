@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc/check"
+	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -24,7 +25,7 @@ type checkPrinter struct {
 }
 
 // allRules returns every rule that the command applies.
-func allRules() []check.Rule { return check.Rules() }
+func allRules() []check.Rule { return append(check.Rules(), wacz.Rules()...) }
 
 func ruleNames() (names []string) {
 	for _, rule := range allRules() {
@@ -42,6 +43,7 @@ func (a *app) check() *cobra.Command {
 		Long: `Check framing, checksums, digests, fields, references and HTTP headers.
 
 The files are judged as one collection, so a record may refer to one in another.
+Of a WACZ, the manifest, hashes, sizes and index are checked too, but a signature is not verified.
 Errors exit 1. What major crawlers write on purpose is a warning at most.
 Each finding ends in the name of its rule.`,
 		Example: `  warc check crawl.warc.gz
@@ -60,7 +62,7 @@ Each finding ends in the name of its rule.`,
 	completeWith(cmd, "ignore", ruleNames()...)
 	return a.reading(cmd, func(ctx context.Context, _ *source.Source) error {
 		options.Hash = p.summaryOnly
-		err := options.Collection(ctx, a.input.outcome.Collection())
+		err := wacz.Check(ctx, a.input.outcome.Collection(), options)
 		p.countUnshown()
 		return err
 	})

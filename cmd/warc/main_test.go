@@ -115,6 +115,7 @@ func TestExamples(t *testing.T) {
 		script := "[!exec:bash] skip\n[!exec:jq] skip\n"
 		for name, prepare := range map[string]string{
 			"--index crawl.cdxj": "index crawl.warc.gz -o crawl.cdxj", "old.cdxj": "index crawl.warc -o old.cdxj", "/crawl.cdxj": "index crawl.warc.gz -o crawl.cdxj",
+			"crawl.wacz":     "convert crawl.warc -o crawl.wacz",
 			"new.warc.gz -o": "convert old.arc.gz -o new.warc.gz", "new--0000": "convert --max-size 1GB old -o new.warc.gz", "--index site.idx": "convert --by-domain crawl.warc -o site.warc.gz",
 		} {
 			if strings.Contains(line, name) {

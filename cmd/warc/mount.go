@@ -8,6 +8,7 @@ import (
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/ext/codecs"
+	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -15,7 +16,7 @@ func (a *app) mount() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mount [flags] FILE DIR",
 		Short: "Show an archive as a read-only folder",
-		Long: `Show a WARC file as a read-only folder, through FUSE, until interrupted.
+		Long: `Show a WARC file, or those in a WACZ, as a read-only folder, through FUSE, until interrupted.
 
 Each record is a file that holds its block. Its time is the record's date, and its
 extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
@@ -26,14 +27,21 @@ extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
 			if errNoFUSE != nil {
 				return errNoFUSE
 			}
-			ctx, f := cmd.Context(), &source.File{Name: args[0]}
-			src := &source.Source{Files: []*source.File{f}}
+			ctx, f := cmd.Context(), a.resolver().File(args[0])
+			archives, err := wacz.List(ctx, f)
+			if err != nil {
+				return err
+			}
+			if archives == nil {
+				archives = []*source.File{f}
+			}
+			src := &source.Source{Files: archives}
 			defer src.Close()
 			src.Spool()
 			if head, _ := f.Head(ctx, codecs.All()); arc.Starts(head) {
 				return &source.Error{File: f, Err: errors.New(`an ARC file cannot be mounted; "warc convert" makes a WARC of it`)}
 			}
-			h, err := f.Handle(ctx)
+			h, err := join(ctx, archives)
 			if err != nil {
 				return &source.Error{File: f, Err: err}
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/go-filesystems/warc/internal/s3test"
 	. "github.com/go-filesystems/warc/internal/warctest"
 	"github.com/go-filesystems/warc/remote"
+	"github.com/go-filesystems/warc/source"
 )
 
 // A mock answers requests in place of the network, and keeps them.
@@ -118,6 +119,49 @@ func TestRclone(t *testing.T) {
 			}
 			Equal(t, "requests", len(counter.requests), 1)
 		})
+	}
+}
+
+func TestPrefixIsLikeAFolder(t *testing.T) {
+	dir := t.TempDir()
+	var want []string
+	put := func(key, contents string, isInput bool) {
+		folder := filepath.Join(dir, "bucket", filepath.Dir(key))
+		Must(0, os.MkdirAll(folder, 0o777))
+		WriteFile(t, folder, filepath.Base(key), contents)
+		if isInput {
+			want = append(want, "s3://bucket/"+key)
+		}
+	}
+	record := Resource("http://a.test/", "text")
+	put("crawl/.hidden/a.warc", record, false)
+	for i := range 1010 {
+		put(fmt.Sprintf("crawl/%04d.warc", i), record, true)
+	}
+	put("crawl/README", "notes", false)
+	put("crawl/more/unnamed", Gzip(record), true)
+	put("crawl-2/a.warc", record, false)
+	s3test.Serve(t, dir)
+
+	var r source.Resolver
+	new(Client).AddTo(&r)
+	files := Must(r.Expand(t.Context(), "s3://bucket/crawl/"))
+	var names []string
+	for _, f := range files {
+		names = append(names, f.Name)
+	}
+	Equal(t, "files", names, want)
+
+	var read []string
+	src := &source.Source{Files: files[1000:]}
+	Must(0, src.Each(t.Context(), func(rec *source.Record) error {
+		read = append(read, rec.File.Name)
+		return nil
+	}))
+	Equal(t, "files of the records", read, want[1000:])
+
+	if _, err := r.Expand(t.Context(), "s3://bucket/absent/"); err == nil {
+		t.Error("a prefix without archives gives no error")
 	}
 }
 
@@ -248,6 +292,16 @@ func TestBadListings(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzListing(f *testing.F) {
+	f.Add(`<ListBucketResult><EncodingType>url</EncodingType><Contents><Key>a%20b</Key><Size>1</Size></Contents>
+		</ListBucketResult>`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if p, err := parsePage([]byte(text)); err == nil && len(p.Contents) > strings.Count(text, "Contents") {
+			t.Errorf("got %d objects, which is more than the listing has", len(p.Contents))
+		}
+	})
 }
 
 func TestEscapedKeys(t *testing.T) {

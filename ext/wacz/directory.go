@@ -83,13 +83,16 @@ func newEntry(f *zip.File, header int64) (entry, error) {
 	if f.CompressedSize64 > maxSize || f.UncompressedSize64 > maxSize || header < 0 || header > maxSize {
 		return entry{}, formatError("member %.200q has an impossible size or offset", f.Name)
 	}
-	// Some Windows programs write backslashes.
-	name := strings.TrimPrefix(strings.ReplaceAll(f.Name, `\`, "/"), "./")
 	return entry{
-		name: name, method: f.Method, flags: f.Flags, crc: f.CRC32,
+		name: cleanName(f.Name), method: f.Method, flags: f.Flags, crc: f.CRC32,
 		size: int64(f.UncompressedSize64), storedSize: int64(f.CompressedSize64),
 		header: header, nameEnd: header + localHeaderSize + int64(len(f.Name)),
 	}, nil
+}
+
+// cleanName undoes the backslashes of some Windows programs, and the ./ of some others.
+func cleanName(name string) string {
+	return strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "./")
 }
 
 // setBounds tells each entry where the next starts. Members that share bytes are how a small file poses as a vast one.

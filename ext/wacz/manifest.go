@@ -91,10 +91,7 @@ func parseManifest(text []byte) (Manifest, error) {
 	m.Title = cmp.Or(m.Title, file.Metadata.Title)
 	m.Description = cmp.Or(m.Description, file.Metadata.Desc)
 	for _, r := range file.Resources {
-		hash := cmp.Or(r.Hash, r.Stats.Hash)
-		if hash != "" && !strings.Contains(hash, ":") {
-			hash = cmp.Or(r.Hashing, bareAlgorithm(hash)) + ":" + hash
-		}
+		hash := labelled(cmp.Or(r.Hash, r.Stats.Hash), r.Hashing)
 		size, err := cmp.Or(r.Bytes, r.Stats.Bytes).Int64()
 		if err != nil {
 			size = -1
@@ -104,13 +101,18 @@ func parseManifest(text []byte) (Manifest, error) {
 	return m, nil
 }
 
-// bareAlgorithm names the algorithm of a hash with no label.
-// A data package's default is MD5, but WACZ tools use SHA-256.
-func bareAlgorithm(hash string) string {
-	if len(hash) == 2*md5.Size {
-		return "md5"
+// labelled gives a hash its label, if it has none. The algorithm may be empty too:
+// a data package's default is then MD5, but WACZ tools mean SHA-256.
+func labelled(hash, algorithm string) string {
+	switch {
+	case hash == "" || strings.Contains(hash, ":"):
+		return hash
+	case algorithm != "":
+		return algorithm + ":" + hash
+	case len(hash) == 2*md5.Size:
+		return "md5:" + hash
 	}
-	return "sha256"
+	return "sha256:" + hash
 }
 
 // parseJSON allows the byte order mark that an editor may have added.

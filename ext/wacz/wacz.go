@@ -134,13 +134,23 @@ func (p *Package) Indexes() (indexes []cdx.Index, complete bool) {
 	return indexes, indexed == len(p.archives)
 }
 
-func (p *Package) ownIndexes() (indexes []cdx.Index) {
+func (p *Package) indexMembers() (members []*member) {
 	files := p.under(indexFolder)
 	hasSummary := slices.ContainsFunc(files, (*member).isSummary)
 	for _, m := range files {
 		ending := strings.ToLower(path.Ext(m.name))
 		// Beside a summary, a compressed file holds its blocks.
 		if m.isSummary() || ending == ".cdx" || ending == ".cdxj" || ending == ".gz" && !hasSummary {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+// ownIndexes leaves out an empty one, which is that of a package without captures.
+func (p *Package) ownIndexes() (indexes []cdx.Index) {
+	for _, m := range p.indexMembers() {
+		if m.size > 0 {
 			indexes = append(indexes, cdx.Index{File: m.file, Resolve: p.resolve})
 		}
 	}
