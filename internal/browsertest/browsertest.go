@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +26,8 @@ type Browser struct {
 	devTools *devTools
 	tab      string            // the session of the tab
 	frames   map[string]string // the sessions of frames in other processes, by target
+
+	oldFrames []string // the targets of the page before, which linger for a while
 }
 
 // New starts Chromium until the end of the test, or skips the test if there is none on the PATH or -short is set.
@@ -62,7 +65,8 @@ func start(t testing.TB, program string, names []string) *devTools {
 	t.Cleanup(stop)
 	cmd := exec.CommandContext(ctx, program, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--no-proxy-server", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--remote-debugging-pipe", "--host-resolver-rules="+rules, "--user-data-dir="+profile)
+		"--disable-back-forward-cache", "--remote-debugging-pipe", "--host-resolver-rules="+rules,
+		"--user-data-dir="+profile)
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox") // It does not start as root otherwise.
 	}
@@ -110,6 +114,11 @@ func (b *Browser) attach(target string) (session string, err error) {
 // Open sends the tab to a URL. It returns once the old page has gone, which is before the new one has loaded.
 func (b *Browser) Open(url string) {
 	b.t.Helper()
+	old, err := b.frameTargets()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	b.oldFrames = old
 	b.must(b.tab, "Page.navigate", object{"url": url}, nil)
 }
 
@@ -150,16 +159,27 @@ func (b *Browser) Inner() Frame {
 	}
 }
 
-func (b *Browser) innerSession() (string, error) {
+// frameTargets returns the frames that are in other processes than their parents.
+func (b *Browser) frameTargets() (ids []string, _ error) {
 	var list struct {
 		TargetInfos []struct{ TargetID string }
 	}
-	onlyFrames := object{"filter": []object{{"type": "iframe"}}}
-	if err := b.devTools.call("", "Target.getTargets", onlyFrames, &list); err != nil {
+	err := b.devTools.call("", "Target.getTargets", object{"filter": []object{{"type": "iframe"}}}, &list)
+	for _, target := range list.TargetInfos {
+		ids = append(ids, target.TargetID)
+	}
+	return ids, err
+}
+
+func (b *Browser) innerSession() (string, error) {
+	targets, err := b.frameTargets()
+	if err != nil {
 		return "", err
 	}
-	for _, target := range list.TargetInfos {
-		id := target.TargetID
+	for _, id := range targets {
+		if slices.Contains(b.oldFrames, id) {
+			continue
+		}
 		if b.frames[id] == "" {
 			b.frames[id], _ = b.attach(id) // If the frame has gone, the next call fails too.
 		}
