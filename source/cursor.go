@@ -109,7 +109,7 @@ func (c *cursor) options(mayRecover bool) warc.Options {
 // identify adds the ID of the current record to a problem with it.
 func (c *cursor) identify(e *Error) *Error {
 	if at, ok := e.Place(); ok && c != nil && c.current != nil && at == c.current.Place() {
-		e.RecordID = c.current.RecordID()
+		e.RecordID, e.Header = c.current.RecordID(), c.current.Header
 	}
 	return e
 }

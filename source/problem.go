@@ -35,6 +35,8 @@ type Error struct {
 	Err error
 	// RecordID is that of a damaged record, if its header could be read.
 	RecordID string
+	// Header is all of that header. It has not been verified.
+	Header warc.Header
 	// Index names the index that gave the place, if one did.
 	Index string
 }

@@ -238,8 +238,32 @@ func scan(ctx context.Context, src *source.Source, post bool, do func(*Entry) er
 		}
 		return d, err
 	}
-	if err := source.Run(ctx, source.Pass{Source: src, Headers: true}, work, pairs.add); err != nil {
+	pass := source.Pass{Source: src, Headers: true}
+	pass.OnProblem = func(problem *source.Error) error {
+		if err := src.Report(problem); err != nil {
+			return err
+		}
+		if e := damagedEntry(problem); e != nil && !src.Narrowed() {
+			return do(e)
+		}
+		return nil
+	}
+	if err := source.Run(ctx, pass, work, pairs.add); err != nil {
 		return err
 	}
 	return pairs.flush()
+}
+
+// damagedEntry returns what is known of a damaged capture, or nil. With that in the index, a look-up
+// fails as it would through an index made before the damage, and does not answer with another capture.
+func damagedEntry(problem *source.Error) *Entry {
+	rec := &source.Record{Record: &warc.Record{Header: problem.Header}}
+	at, ok := problem.Place()
+	if !ok || problem.Kind != source.Damage || !rec.HasPayload() || rec.TargetURI() == "" {
+		return nil
+	}
+	return &Entry{
+		Key: TargetKey(rec.TargetURI()), Timestamp: timestamp(rec.Record), URL: entryURL(rec.TargetURI()),
+		File: at.File, Filename: at.File.Base(), Offset: at.Offset, Skip: at.Skip, Length: -1,
+	}
 }
