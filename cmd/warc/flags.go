@@ -24,6 +24,7 @@ type input struct {
 	selection.Selection
 	offsets, lengths []int64
 
+	looksUp bool // the job searches the indexes itself, so they need not be read for it
 	outcome *selection.Outcome
 }
 

@@ -90,8 +90,16 @@ func (a *app) open(ctx context.Context, names []string, s selection.Selection) (
 		OnIdle: func() { _ = a.out.Flush() }, // the error comes again with the next write
 	}
 	s.Resolver, s.OnScan = a.resolver(), a.report.scanning
-	outcome, err := s.Apply(ctx, src)
+	outcome, err := s.Prepare(ctx, src)
 	if err != nil {
+		src.Close()
+		return nil, nil, err
+	}
+	if a.input.looksUp && !outcome.IsSelective() {
+		return src, outcome, nil
+	}
+	if err := outcome.Narrow(ctx); err != nil {
+		outcome.Close()
 		src.Close()
 		return nil, nil, err
 	}

@@ -109,7 +109,7 @@ func TestExamples(t *testing.T) {
 	dir, n := t.TempDir(), 0
 	for _, match := range example.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 		line := strings.ReplaceAll(match[1]+match[2], "https://archive.example", "$URL")
-		if strings.HasPrefix(line, "warc mount") { // mount.txtar does that
+		if strings.HasPrefix(line, "warc mount") || strings.HasPrefix(line, "warc serve") { // they run until interrupted
 			continue
 		}
 		script := "[!exec:bash] skip\n[!exec:jq] skip\n"

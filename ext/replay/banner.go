@@ -1,0 +1,130 @@
+package replay
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/capture"
+	"github.com/go-filesystems/warc/ext/cdx"
+	"github.com/go-filesystems/warc/internal/uri"
+)
+
+// A banner is our page around an archived one, which is in a frame. As the reader moves on in there, frame.js
+// fetches the banner of each new address, and takes over its parts.
+type banner struct {
+	URL     string
+	Capture *captureFacts // nil if there is none
+	Notice  *notice       // if set, it is shown in place of the frame
+
+	Frame    string // the address of the archived page
+	Fallback string // another, for a browser that cannot reach that
+	Sandbox  string
+	Moment   string // what comes before a URL, in the address of its banner
+}
+
+// captureFacts is what a banner says of a capture.
+type captureFacts struct {
+	Date           time.Time
+	Status         string // unless it is 200
+	Incomplete     string
+	Previous, Next *captureRow
+	File           string
+	Offset         int64
+	Record, HTTP   warc.Header
+}
+
+func (x exchange) serveBanner(q question) {
+	x.w.Header().Set("Vary", varyByNavigation)
+	doc, err := x.Archive.find(x.r.Context(), q)
+	if err != nil {
+		x.serveEmptyBanner(q, err)
+		return
+	}
+	defer doc.Close()
+	captured := doc.Record.TargetURI()
+	switch target := locationOf(doc); {
+	case leadsNowhere(q, doc):
+		x.serveEmptyBanner(q, q.notFound())
+	case target != "":
+		x.redirect(pageAddress(q.moment, target))
+	case hasOtherBase(q, doc) || withScheme(q.url) != q.url && withScheme(captured) == captured:
+		x.redirect(pageAddress(q.moment, captured))
+	default:
+		x.serveBannerOf(q, doc)
+	}
+}
+
+func (x exchange) newBanner(q question) *banner {
+	b := &banner{
+		URL: q.url, Frame: frameSpace(q.moment, frameRoot()).address(q.url),
+		Sandbox: sandbox, Moment: webSpace(q.moment, "").prefix,
+	}
+	if p := uri.Split(q.url); x.host.hasSites() && p.IsHTTP() && p.Authority != "" {
+		b.Frame, b.Fallback = hostSpace(q.moment, x.host.port).address(q.url), b.Frame
+		b.Sandbox += " allow-same-origin"
+	}
+	return b
+}
+
+func (x exchange) serveEmptyBanner(q question, err error) {
+	b := x.newBanner(q)
+	b.Notice = x.explain(q, err)
+	x.render(statusFor(err), "banner", view{Title: b.Notice.Heading, Query: q.url, Body: b})
+}
+
+func (x exchange) serveBannerOf(q question, doc *capture.Document) {
+	if _, err := payloadOf(doc); err != nil { // This also finds a cut that no header shows.
+		x.serveEmptyBanner(q, err)
+		return
+	}
+	b := x.newBanner(q)
+	b.URL = doc.Record.TargetURI()
+	b.Capture = &captureFacts{
+		Date: dateOf(doc), Incomplete: doc.Incomplete, File: doc.Record.File.Base(), Offset: doc.Record.Place().Offset,
+		Record: doc.Record.Header, HTTP: doc.Header,
+	}
+	if statusOf(doc) != http.StatusOK {
+		b.Capture.Status = doc.Status
+	}
+	if err := x.Archive.findNeighbours(x.r.Context(), b.URL, b.Capture); err != nil {
+		x.serveEmptyBanner(q, err)
+		return
+	}
+	if isDownload(doc) {
+		b.Notice = &notice{
+			Heading: "A file to download", URL: b.URL, Text: "Its type is " + doc.MediaType + ".",
+			Download: webSpace(q.moment, rawModifier).address(q.url),
+		}
+	}
+	x.setMementoHeader(doc)
+	x.render(http.StatusOK, "banner", view{Title: b.URL, Body: b})
+}
+
+// findNeighbours sets the captures before and after one. It passes over redirects, which would lead off the URL.
+func (a *Archive) findNeighbours(ctx context.Context, url string, facts *captureFacts) error {
+	return a.eachCapture(ctx, withKey(cdx.TargetKey(url)), func(e cdx.Entry) error {
+		row := &captureRow{URL: e.URL, Date: e.Capture().Date}
+		isRedirect := strings.HasPrefix(e.Status, "3") && e.MediaType != cdx.RevisitType
+		switch {
+		case isRedirect || e.Status == "206" || e.Method == http.MethodHead:
+		case row.Date.Unix() < facts.Date.Unix():
+			facts.Previous = row
+		case row.Date.Unix() > facts.Date.Unix():
+			facts.Next = row
+			return errEnough
+		}
+		return nil
+	})
+}
+
+// isDownload reports whether a browser would save a document rather than show it. In a sandbox, that goes for PDF too.
+func isDownload(doc *capture.Document) bool {
+	disposition, _, _ := mime.ParseMediaType(doc.Header.Get("Content-Disposition"))
+	kind, subtype, _ := strings.Cut(strings.ToLower(doc.MediaType), "/")
+	isText := strings.HasSuffix(subtype, "json") || strings.HasSuffix(subtype, "xml") || strings.HasSuffix(subtype, "script")
+	return disposition == "attachment" || kind == "application" && !isText || kind == "font" || subtype == "csv"
+}

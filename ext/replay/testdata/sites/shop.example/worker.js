@@ -1,0 +1,1 @@
+fetch("http://LIVE/worker").catch(() => {}).then(() => self.postMessage?.("done"));
