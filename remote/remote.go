@@ -26,6 +26,8 @@ var (
 	// ErrConnection means that the connection broke or fell silent, and did so
 	// again on each attempt. It says nothing about the file.
 	ErrConnection = errors.New("the connection broke")
+	// ErrGaveUp means that the attempts are used up. The error also matches that of the last one.
+	ErrGaveUp = errors.New("gave up")
 )
 
 // Options holds a File's settings. The zero value is the default.
@@ -39,7 +41,8 @@ type Options struct {
 	// Attempts is how many requests in a row may fail without bringing a byte.
 	// If it is 0, that depends on the failure: 13, over four to six minutes, for
 	// 429, 503 and the 403 of one of Hosts; 3 for a server that cannot be reached;
-	// and 5 for a broken connection, a time-out or another 5xx.
+	// and 5 for a broken connection, a time-out or another 5xx. One that cannot be
+	// reached gets no more than 3 in any case, unless it is one of Hosts.
 	Attempts int
 	// Backoff is the pause before the second attempt; 0 means 1 s. It doubles up to
 	// 30 s, with up to half as much again at random. A longer Retry-After is
@@ -127,7 +130,8 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.idle = append(f.idle, s); len(f.idle) > 4 {
+	f.idle = append(f.idle, s)
+	if len(f.idle) > maxIdle {
 		f.idle[0].drop()
 		f.idle = f.idle[1:]
 	}
@@ -157,5 +161,7 @@ func (f *File) Close() error {
 	return nil
 }
 
-// maxGap is how much is read and thrown away to save a request.
-const maxGap = 1 << 20
+const (
+	maxGap  = 1 << 20 // how much is read and thrown away to save a request
+	maxIdle = 4       // responses that are left open for later calls of ReadAt
+)

@@ -34,7 +34,9 @@ func serveContents(w http.ResponseWriter, r *http.Request) {
 // serve starts a server whose handler is told the number of each request, from 1.
 func serve(t *testing.T, handle func(n int32, w http.ResponseWriter, r *http.Request)) (string, *atomic.Int32) {
 	requests := new(atomic.Int32)
-	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(requests.Add(1), w, r) }))
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handle(requests.Add(1), w, r)
+	}))
 	t.Cleanup(s.Close)
 	return s.URL, requests
 }
@@ -49,7 +51,8 @@ func readsLikeAFile(t *testing.T, url string) {
 			t.Errorf("%s differs", name)
 		}
 	}
-	if err := iotest.TestReader(io.NewSectionReader(f, int64(len(contents)-900), 900), []byte(contents[len(contents)-900:])); err != nil {
+	tail := len(contents) - 900
+	if err := iotest.TestReader(io.NewSectionReader(f, int64(tail), 900), []byte(contents[tail:])); err != nil {
 		t.Error(err)
 	}
 	if n, err := quick.Open(t.Context(), url).ReadAt(make([]byte, 9), int64(len(contents))); n != 0 || err != io.EOF {
@@ -62,14 +65,20 @@ func TestRequests(t *testing.T) {
 	readsLikeAFile(t, url)
 	f := quick.Open(t.Context(), url)
 	for _, tc := range []struct {
+		name     string
 		r        io.Reader
 		want     string
 		requests int32
-	}{{f.Section(1000, 900_000), contents[1000:901_000], 1}, {f.Section(0, -1), contents, 1}, {io.NewSectionReader(f, 0, 1<<40), contents, 2}} {
-		requests.Store(0)
-		if got := Must(io.ReadAll(tc.r)); string(got) != tc.want || requests.Load() != tc.requests {
-			t.Errorf("%d bytes in %d requests, want %d in %d", len(got), requests.Load(), len(tc.want), tc.requests)
-		}
+	}{
+		{"a part", f.Section(1000, 900_000), contents[1000:901_000], 1},
+		{"all", f.Section(0, -1), contents, 1},
+		{"all through ReadAt", io.NewSectionReader(f, 0, 1<<40), contents, 2},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			requests.Store(0)
+			Equal(t, "contents", string(Must(io.ReadAll(tc.r))), tc.want)
+			Equal(t, "requests", requests.Load(), tc.requests)
+		})
 	}
 }
 
@@ -80,7 +89,8 @@ type cutter struct {
 }
 
 func (c *cutter) Write(p []byte) (int, error) {
-	if c.left -= len(p); c.left < 0 {
+	c.left -= len(p)
+	if c.left < 0 {
 		panic(http.ErrAbortHandler)
 	}
 	return c.ResponseWriter.Write(p)
@@ -108,14 +118,28 @@ func TestFailures(t *testing.T) {
 		want   error
 		says   string
 	}{
-		"no ranges": {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, contents) }, want: remote.ErrNoRanges},
-		"missing":   {handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.NotFound(w, r) }, want: fs.ErrNotExist},
-		"down":      {handle: func(_ int32, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }, says: "503 Service Unavailable (attempt 3)"},
-		"silent":    {handle: func(_ int32, _ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, says: "no data for"},
-		"broken": {want: remote.ErrConnection, says: "broke at byte 9: the server closed it early", handle: func(_ int32, w http.ResponseWriter, r *http.Request) {
-			serveContents(&cutter{w, 0}, r)
+		"no ranges": {want: remote.ErrNoRanges, handle: func(_ int32, w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, contents)
 		}},
-		"redirect loop": {says: "redirects", handle: func(_ int32, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusFound) }},
+		"missing": {want: fs.ErrNotExist, handle: func(_ int32, w http.ResponseWriter, r *http.Request) {
+			http.NotFound(w, r)
+		}},
+		"down": {
+			want: remote.ErrGaveUp, says: "503 Service Unavailable (gave up after attempt 3)",
+			handle: func(_ int32, w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			},
+		},
+		"silent": {says: "no data for", handle: func(_ int32, _ http.ResponseWriter, r *http.Request) {
+			<-r.Context().Done()
+		}},
+		"broken": {
+			want: remote.ErrConnection, says: "broke at byte 9: the server closed it early",
+			handle: func(_ int32, w http.ResponseWriter, r *http.Request) { serveContents(&cutter{w, 0}, r) },
+		},
+		"redirect loop": {says: "redirects", handle: func(_ int32, w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/", http.StatusFound)
+		}},
 		"shrunk": {want: remote.ErrChanged, handle: func(n int32, w http.ResponseWriter, r *http.Request) {
 			if n > 1 {
 				w.WriteHeader(http.StatusRequestedRangeNotSatisfiable)
@@ -128,21 +152,30 @@ func TestFailures(t *testing.T) {
 			serveContents(&cutter{w, 200_000}, r)
 		}},
 	} {
-		url, _ := serve(t, tc.handle)
-		opts := quick
-		if name == "silent" {
-			opts.Timeout = 20 * time.Millisecond
-		}
-		_, err := io.ReadAll(opts.Open(t.Context(), strings.Replace(url, "//", "//user:secret@", 1)+"/?token=secret").Section(9, -1))
-		if err == nil || tc.want != nil && !errors.Is(err, tc.want) || !strings.Contains(err.Error(), tc.says) || strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: %v", name, err)
-		}
+		t.Run(name, func(t *testing.T) {
+			url, _ := serve(t, tc.handle)
+			url = strings.Replace(url, "//", "//user:secret@", 1) + "/?token=secret"
+			opts := quick
+			if name == "silent" {
+				opts.Timeout = 20 * time.Millisecond
+			}
+			_, err := io.ReadAll(opts.Open(t.Context(), url).Section(9, -1))
+			if err == nil || tc.want != nil && !errors.Is(err, tc.want) {
+				t.Fatalf("got %v, want an error that matches %v", err, tc.want)
+			}
+			if text := err.Error(); !strings.Contains(text, tc.says) || strings.Contains(text, "secret") {
+				t.Errorf("got %q, want %q and no credentials", text, tc.says)
+			}
+		})
 	}
+}
+
+func TestCancelled(t *testing.T) {
 	url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) { serveContents(w, r) })
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := remote.Open(ctx, url).Size(); !errors.Is(err, context.Canceled) {
-		t.Errorf("cancelled: %v", err)
+		t.Errorf("got %v, want %v", err, context.Canceled)
 	}
 }
 
@@ -152,7 +185,8 @@ func TestBrokenConnectionIsNoCutFile(t *testing.T) {
 		serveContents(&cutter{w, 200_000}, r)
 	})
 	_, err := io.ReadAll(quick.Open(t.Context(), url).Section(0, -1))
-	if !errors.Is(err, remote.ErrConnection) || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "EOF") {
+	looksCut := errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(fmt.Sprint(err), "EOF")
+	if !errors.Is(err, remote.ErrConnection) || looksCut {
 		t.Errorf("got %v, want ErrConnection and no word of EOF", err)
 	}
 }
@@ -164,13 +198,18 @@ func TestRedirectCarriesNoSignature(t *testing.T) {
 		}
 		serveContents(w, r)
 	})
-	url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, target, http.StatusFound) })
+	url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, target, http.StatusFound)
+	})
 	Equal(t, "size", Must(quick.Open(t.Context(), url+"/a?signature=SECRET").Size()), int64(len(contents)))
 }
 
 func TestStoreThatWouldInflate(t *testing.T) {
 	inflated := Gunzip(contents)
-	for _, tc := range []struct{ name, storedCoding string }{{"/said-in-a-header", "gzip"}, {"/seen-by-its-name.gz", ""}} {
+	for _, tc := range []struct{ name, storedCoding string }{
+		{"/said-in-a-header", "gzip"},
+		{"/seen-by-its-name.gz", ""},
+	} {
 		t.Run(tc.name[1:], func(t *testing.T) {
 			url, _ := serve(t, func(_ int32, w http.ResponseWriter, r *http.Request) {
 				w.Header().Set("X-Goog-Stored-Content-Encoding", tc.storedCoding)
@@ -202,6 +241,6 @@ func TestNginx(t *testing.T) {
 	Must(0, nginx.Start())
 	t.Cleanup(func() { _ = nginx.Process.Kill(); _ = nginx.Wait() })
 	url := "http://" + address + "/a.warc.gz"
-	Must(remote.Options{Backoff: 10 * time.Millisecond, Attempts: 10}.Open(t.Context(), url).Size()) // waits for it to listen
+	Must(remote.Open(t.Context(), url).Size()) // its retries wait for nginx to listen
 	readsLikeAFile(t, url)
 }

@@ -133,7 +133,10 @@ func (s *Section) accept(resp *http.Response, host string) error {
 		if known, _ := s.file.known(); s.offset < max(size, known) {
 			return ErrChanged
 		}
-		return cmp.Or(s.file.identify(size, "", false), io.EOF)
+		if err := s.file.identify(size, "", false); err != nil {
+			return err
+		}
+		return io.EOF
 	default:
 		return s.file.refusal(resp, host)
 	}

@@ -56,11 +56,21 @@ func (h *Hosts) has(host string) bool {
 	return ok
 }
 
+// hostHasServed reports whether f, or another file at its host, has been read from.
+func (f *File) hostHasServed() bool {
+	if size, _ := f.known(); size >= 0 {
+		return true
+	}
+	u, err := url.Parse(f.url)
+	return err == nil && f.opts.Hosts.has(u.Host)
+}
+
 // A temporary error is worth another attempt.
 type temporary struct {
 	error
 	attempts int           // unless Options.Attempts is set
 	after    time.Duration // what the server asked for
+	capped   bool          // Options.Attempts can only lower attempts
 }
 
 // wait pauses after a failed attempt, or returns the error to give up with.
@@ -70,8 +80,14 @@ func (f *File) wait(err error, attempt int) error {
 		return err
 	}
 	attempts := cmp.Or(f.opts.Attempts, t.attempts)
-	if attempt >= attempts {
+	if t.capped {
+		attempts = min(attempts, t.attempts)
+	}
+	if attempt >= attempts && t.capped {
 		return fmt.Errorf("%w (attempt %d)", t.error, attempt)
+	}
+	if attempt >= attempts {
+		return fmt.Errorf("%w (%w after attempt %d)", t.error, ErrGaveUp, attempt)
 	}
 	if t.after > backoff.MaxRetryAfter {
 		return fmt.Errorf("%w, and the server asks to wait for %v", t.error, t.after.Round(time.Second))
@@ -98,9 +114,9 @@ func (f *File) refusal(resp *http.Response, host string) error {
 	case code == http.StatusNotFound, code == http.StatusGone:
 		return fmt.Errorf("%w: %w", err, fs.ErrNotExist)
 	case code == http.StatusTooManyRequests, code == http.StatusServiceUnavailable, rateLimited:
-		return &temporary{err, busyAttempts, after}
+		return &temporary{error: err, attempts: busyAttempts, after: after}
 	case code == http.StatusRequestTimeout, code >= 500:
-		return &temporary{err, faultAttempts, after}
+		return &temporary{error: err, attempts: faultAttempts, after: after}
 	}
 	return err
 }
@@ -113,9 +129,11 @@ func (s *Section) networkError(err error) error {
 	if isFinal(err) {
 		return err
 	}
-	err = cmp.Or(context.Cause(s.ctx), err)
+	if cause := context.Cause(s.ctx); cause != nil {
+		err = cause
+	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		return &temporary{error: err, attempts: unreachableAttempts}
+		return &temporary{error: err, attempts: unreachableAttempts, capped: !s.file.hostHasServed()}
 	}
 	// The cause is not wrapped: an unexpected EOF would pass for an archive that is cut short.
 	cause := err.Error()
@@ -126,6 +144,8 @@ func (s *Section) networkError(err error) error {
 	return &temporary{error: s.broke, attempts: faultAttempts}
 }
 
+var finalErrors = []error{errRedirects, http.ErrSchemeMismatch, fs.ErrPermission, fs.ErrNotExist, fs.ErrInvalid}
+
 func isFinal(err error) bool {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return true
@@ -133,7 +153,7 @@ func isFinal(err error) bool {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return dns.IsNotFound
 	}
-	for _, final := range []error{errRedirects, http.ErrSchemeMismatch, fs.ErrPermission, fs.ErrNotExist, fs.ErrInvalid} {
+	for _, final := range finalErrors {
 		if errors.Is(err, final) {
 			return true
 		}

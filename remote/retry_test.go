@@ -53,22 +53,27 @@ func TestWaiting(t *testing.T) {
 		{name: "503 for minutes", outage: outage{status: 503}, lasts: 4 * m, succeeds: true, least: 4 * m, most: 5 * m},
 		{name: "429 for minutes", outage: outage{status: 429}, lasts: 3 * m, succeeds: true, least: 3 * m, most: 4 * m},
 		{name: "503 for good", outage: outage{status: 503}, lasts: 99 * m, least: 4 * m, most: 7 * m},
-		{name: "403 from a host that served", outage: outage{status: 403}, lasts: 3 * m, servedFirst: "http://a.test/other",
-			succeeds: true, least: 3 * m, most: 4 * m},
+		{name: "403 from a host that served", outage: outage{status: 403}, lasts: 3 * m,
+			servedFirst: "http://a.test/other", succeeds: true, least: 3 * m, most: 4 * m},
 		{name: "a first 403", outage: outage{status: 403}, lasts: s, servedFirst: "http://b.test/other"},
 		{name: "404", outage: outage{status: 404}, lasts: s, servedFirst: "http://a.test/other"},
 		{name: "500", outage: outage{status: 500}, lasts: m, least: 15 * s, most: 23 * s},
 		{name: "refused", outage: outage{err: refused}, lasts: m, least: 3 * s, most: 5 * s},
 		{name: "refused by a signer", outage: outage{err: fs.ErrPermission}, lasts: s},
-		{name: "Retry-After", outage: outage{status: 503, retryAfter: "90"}, lasts: s, succeeds: true, least: 90 * s, most: 90 * s},
+		{name: "Retry-After", outage: outage{status: 503, retryAfter: "90"}, lasts: s,
+			succeeds: true, least: 90 * s, most: 90 * s},
 		{name: "Retry-After of a day", outage: outage{status: 503, retryAfter: "86400"}, lasts: s},
 		{name: "no retries", outage: outage{status: 503}, lasts: s, attempts: 1},
-		{name: "many retries", outage: outage{err: refused}, lasts: 40 * m, attempts: 100, succeeds: true, least: 40 * m, most: 41 * m},
+		{name: "many retries for a restart", outage: outage{err: refused}, lasts: 40 * m, attempts: 100,
+			servedFirst: "http://a.test/other", succeeds: true, least: 40 * m, most: 41 * m},
+		{name: "many retries for a wrong address", outage: outage{err: refused}, lasts: m, attempts: 100,
+			least: 3 * s, most: 5 * s},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var announced time.Duration
-				opts := remote.Options{Client: &http.Client{Transport: &tc.outage}, Attempts: tc.attempts, Hosts: new(remote.Hosts)}
+				client := &http.Client{Transport: &tc.outage}
+				opts := remote.Options{Client: client, Attempts: tc.attempts, Hosts: new(remote.Hosts)}
 				opts.OnWait = func(w remote.Wait) {
 					announced += w.Delay
 					if w.Delay < time.Second || strings.Contains(w.String(), "secret") {
@@ -83,7 +88,8 @@ func TestWaiting(t *testing.T) {
 				_, err := opts.Open(t.Context(), "http://a.test/file?secret").Size()
 				took := time.Since(start)
 				if (err == nil) != tc.succeeds || took < tc.least || took > tc.most {
-					t.Errorf("got %v after %v; want success %v after %v to %v", err, took, tc.succeeds, tc.least, tc.most)
+					t.Errorf("got %v after %v; want success %v after %v to %v",
+						err, took, tc.succeeds, tc.least, tc.most)
 				}
 				Equal(t, "time announced", announced, took)
 			})

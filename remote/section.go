@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +42,8 @@ func (s *Section) Seek(offset int64, whence int) (int64, error) {
 		size, noRanges := s.file.known()
 		if size < 0 && !noRanges {
 			var err error
-			if size, err = s.file.Size(); err != nil {
+			size, err = s.file.Size()
+			if err != nil {
 				return 0, err
 			}
 		}
@@ -70,8 +70,12 @@ func (s *Section) Read(p []byte) (int, error) {
 		if n > 0 {
 			return n, nil // the next call resumes
 		}
-		if err := s.file.wait(err, attempt); err != nil {
-			return 0, fmt.Errorf("GET %s: %w", Redact(s.file.url), cmp.Or(s.file.ctx.Err(), err))
+		err = s.file.wait(err, attempt)
+		if s.file.ctx.Err() != nil {
+			err = s.file.ctx.Err()
+		}
+		if err != nil {
+			return 0, fmt.Errorf("GET %s: %w", Redact(s.file.url), err)
 		}
 	}
 }

@@ -20,6 +20,7 @@ type input struct {
 	lists      []string
 	strict     bool
 	workers    int
+	retries    retries
 	maxDecoded byteSize
 	selection.Selection
 	offsets, lengths []int64
@@ -41,6 +42,7 @@ func (a *app) reading(cmd *cobra.Command, do job) *cobra.Command {
 	flags.StringArrayVar(&in.lists, "files-from", nil, "also read the files named in `LIST`, plain or gzip")
 	flags.StringVar(&in.Base, "base", "", "the `folder` or URL to which the names in a list or index are relative")
 	flags.IntVar(&in.workers, "workers", 0, "use `N` cores (default all)")
+	a.retriesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if name := emptyList(flags); name != "" {
 			return usageError("--" + name + " cannot be empty")

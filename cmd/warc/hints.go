@@ -71,6 +71,8 @@ func hintFor(err error) string {
 		return "--max-decoded raises the limit"
 	case errors.Is(err, httpmsg.ErrBody), errors.Is(err, httpmsg.ErrCoding):
 		return `"warc cat --block" gives the bytes as they are stored`
+	case errors.Is(err, remote.ErrGaveUp):
+		return "--retries N sets how often a request is repeated"
 	case errors.Is(err, remote.ErrNoRanges):
 		return "download the file, or read it from its start"
 	case errors.Is(err, stream.ErrWindow):

@@ -67,6 +67,9 @@ func (a *app) listedNames(ctx context.Context) (names []string, _ error) {
 // resolver knows every kind of name that the command takes.
 func (a *app) resolver() *source.Resolver {
 	r := &source.Resolver{Codecs: codecs.All(), Listers: []source.Lister{wacz.List}}
+	web := source.HTTP(a.remoteOptions())
+	r.Openers = map[string]source.Opener{"http": web, "https": web}
+	a.s3.Remote = a.remoteOptions()
 	a.s3.AddTo(r)
 	return r
 }

@@ -56,6 +56,7 @@ extended attributes are the WARC fields, such as user.WARC-Target-URI.`,
 		},
 	}
 	a.strictFlag(cmd)
+	a.retriesFlag(cmd)
 	return cmd
 }
 
