@@ -116,6 +116,7 @@ func TestSoundFiles(t *testing.T) {
 		"revisit of nothing":      revisit(identical, payloadDigest("")),
 		"WARC/1.0":                strings.Replace(inOldVersion, "1.1", "1.0", 1),
 		"forward reference":       with("WARC-Concurrent-To: <urn:x:1>", "WARC-Concurrent-To: <urn:x:1>") + with(id(1)),
+		"WET":                     Record("conversion", "", uri, "WARC-Refers-To: <urn:x:1>"),
 		"HEAD first":              request("HEAD", id(1)) + bodiless("WARC-Concurrent-To: <urn:x:1>"),
 		"HEAD last":               bodiless(id(1)) + request("HEAD", "WARC-Concurrent-To: <urn:x:1>"),
 		"HEAD without a link":     request("HEAD") + bodiless(),

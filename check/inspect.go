@@ -76,8 +76,10 @@ func (x *inspection) checkMembers() {
 
 func (x *inspection) listReferences() {
 	for i, name := range referenceFields {
-		if name == warc.HeaderRefersTo && x.typ == warc.TypeRevisit {
-			continue // what counts is whether the original can be found
+		// For a revisit, what counts is whether the original can be found.
+		// Conversions, such as the text in a WET file, are kept apart from their sources on purpose.
+		if name == warc.HeaderRefersTo && (x.typ == warc.TypeRevisit || x.typ == warc.TypeConversion) {
+			continue
 		}
 		for _, value := range slices.Compact(x.rec.Header.Values(name)) {
 			ref := reference{from: x.id, to: newID(value), offset: x.at.Offset, field: uint8(i)}
