@@ -1,7 +1,6 @@
 package arc
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,41 +12,70 @@ import (
 // Common Crawl's ARC files store bodies decoded, under the headers that the
 // server sent, and add the crawler's own notes as more headers.
 
-// rewriteHead renames the headers that misdescribe the body and adds a true
-// Content-Length. It only inserts, and returns the value of ARC-Inserted.
-func rewriteHead(m *httpmsg.Message, blockSize int64) (head []byte, inserted string) {
+// A headEdit puts another HTTP head on a block. The zero value changes nothing.
+type headEdit struct {
+	head     []byte
+	replaces int64  // so many bytes
+	inserted string // the value of ARC-Inserted
+}
+
+// These limits keep a head, and the field that lists its insertions, well under 1 MiB.
+const (
+	maxEditedHead = 512 << 10
+	maxRenamed    = 100
+)
+
+// correctHead renames the headers that misdescribe the body, and adds a true
+// Content-Length. It only inserts, so that the edit can be undone.
+func correctHead(m *httpmsg.Message, blockSize int64) headEdit {
 	size := strconv.FormatInt(blockSize-int64(len(m.Head)), 10)
-	wrong, chunked := m.Misdescribed(), m.Chunked()
-	if !chunked && (wrong != nil || m.Header.Has("Content-Length") && m.Header.Get("Content-Length") != size) {
-		wrong = append(wrong, "Content-Length")
-	}
+	wrong := wrongFields(m, size)
 	lines := slices.Collect(strings.Lines(m.Head))
-	blank := lines[len(lines)-1]
-	if wrong == nil || strings.TrimLeft(blank, "\r") != "\n" || len(m.Head) > 512<<10 {
-		return nil, ""
+	lines, last := lines[:len(lines)-1], lines[len(lines)-1]
+	endsInBlankLine := strings.TrimLeft(last, "\r") == "\n"
+	if wrong == nil || !endsInBlankLine || len(m.Head) > maxEditedHead {
+		return headEdit{}
 	}
+
+	var head []byte
 	var ranges []string
 	insert := func(text string) {
-		ranges = append(ranges, fmt.Sprint(len(head), "-", len(head)+len(text)-1))
+		ranges = append(ranges, span{int64(len(head)), int64(len(head) + len(text) - 1)}.String())
 		head = append(head, text...)
 	}
-	for _, line := range lines[:len(lines)-1] {
+	for _, line := range lines {
 		name, _, _ := strings.Cut(line, ":")
-		if slices.ContainsFunc(wrong, func(w string) bool { return strings.EqualFold(w, strings.TrimRight(name, " \t")) }) && len(ranges) < 100 {
+		name = strings.TrimRight(name, " \t")
+		isWrong := slices.ContainsFunc(wrong, func(w string) bool { return strings.EqualFold(w, name) })
+		if isWrong && len(ranges) < maxRenamed {
 			insert("X-Crawler-")
 		}
 		head = append(head, line...)
 	}
-	if !chunked {
-		insert("Content-Length: " + size + blank)
+	if !m.Chunked() {
+		insert("Content-Length: " + size + last)
 	}
-	return append(head, blank...), strings.Join(ranges, ",")
+	if ranges == nil {
+		return headEdit{}
+	}
+	return headEdit{head: append(head, last...), replaces: int64(len(m.Head)), inserted: strings.Join(ranges, ",")}
+}
+
+// wrongFields names the headers that are not true of a body of the given size.
+func wrongFields(m *httpmsg.Message, size string) []string {
+	wrong := m.Misdescribed()
+	otherLength := m.Header.Has("Content-Length") && m.Header.Get("Content-Length") != size
+	if !m.Chunked() && (wrong != nil || otherLength) {
+		wrong = append(wrong, "Content-Length")
+	}
+	return wrong
 }
 
 // crawlerFields returns the crawler's notes, in either spelling.
 func crawlerFields(m *httpmsg.Message) (fields warc.Header) {
+	isUnsafe := func(r rune) bool { return r <= ' ' || r > '~' }
 	for _, f := range m.Header {
-		if strings.HasPrefix(hyphenate(f.Name), "x-commoncrawl-") && !strings.ContainsFunc(f.Name, func(r rune) bool { return r <= ' ' || r >= 0x7f }) {
+		if strings.HasPrefix(hyphenate(f.Name), "x-commoncrawl-") && !strings.ContainsFunc(f.Name, isUnsafe) {
 			fields = append(fields, f)
 		}
 	}

@@ -3,8 +3,9 @@ package arc
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/digest"
@@ -25,69 +26,76 @@ type Conversion struct {
 // flaws included, so that a [Restorer] can rebuild it. The file comes from [Identify].
 func (c Conversion) NewReader(r io.Reader, file File, o warc.Options) (*Reader, error) {
 	reader, err := NewReader(r, o)
-	if err == nil {
-		reader.conversion = &converter{Conversion: c, file: file.String(), gzip: reader.scanner.s.Compression() == "gzip", opts: o}
+	if err != nil {
+		return nil, err
 	}
-	return reader, err
+	isGzip := reader.scanner.s.Compression() == "gzip"
+	reader.conversion = &converter{Conversion: c, opts: o, file: file.String(), gzip: isGzip}
+	return reader, nil
 }
 
+// A converter makes the records of one file's conversion. Every piece becomes
+// one record, whose ARC-* fields say which bytes of the file it stands for.
 type converter struct {
 	Conversion
 	opts        warc.Options
-	file        string
+	file        string // the value of ARC-File
 	gzip        bool
-	warcinfoID  string
-	commonCrawl bool
+	warcinfoID  string // once that record is made
+	commonCrawl bool   // HTTP headers are to be corrected
 }
 
-func (c *converter) records(p *piece, date time.Time) (records []record, err error) {
+// records returns those for a piece: its own, after a warcinfo if it is the first, and before any crawler's notes.
+func (c *converter) records(p *piece, date string) (records []record, err error) {
 	if c.warcinfoID == "" {
 		records = append(records, c.warcinfo(p, date))
 	}
-	rec, m := record{newHeader(warc.TypeMetadata, "", date, octetStream), p, p.open(nil, 0), p.block.Size()}, (*httpmsg.Message)(nil)
-	if p.isRecord() {
-		rec, m = capture(p, "", date)
-	}
-	h := &rec.header
-	h.Add(warc.HeaderWarcinfoID, c.warcinfoID)
-	h.Add(HeaderFile, c.file)
-	h.Add(HeaderRange, fmt.Sprint(p.pos, "-", p.pos+p.size()-1))
-	h.Add(HeaderLength, fmt.Sprint(p.block.Size()))
-	if c.gzip {
-		h.Add(HeaderGzipOffset, fmt.Sprint(p.offset))
-	}
-
-	reopen := func() *spool.Peeker { return p.open(nil, 0) }
-	if c.commonCrawl && m != nil {
-		if m, err = (httpmsg.Options{Codecs: c.opts.Codecs}).New(&warc.Record{Header: *h}, reopen()); err != nil {
+	rec := p.record(c.header(p, date))
+	var edit headEdit
+	var notes warc.Header
+	if c.commonCrawl && rec.header.Get(warc.HeaderType) == warc.TypeResponse {
+		m, err := httpmsg.Options{Codecs: c.opts.Codecs}.New(anyResponse, p.open(nil, 0))
+		if err != nil {
 			return nil, err
 		}
-		if isTruncated(m) && !h.Has(warc.HeaderTruncated) {
-			h.Add(warc.HeaderTruncated, "length")
+		if isTruncated(m) && !rec.header.Has(warc.HeaderTruncated) {
+			rec.header.Add(warc.HeaderTruncated, "length")
 		}
-		if head, inserted := rewriteHead(m, p.block.Size()); inserted != "" {
-			h.Add(HeaderInserted, inserted)
-			reopen = func() *spool.Peeker { return p.open(head, int64(len(m.Head))) }
-			rec.block, rec.size = reopen(), rec.size+int64(len(head)-len(m.Head))
-		}
+		edit, notes = correctHead(m, p.block.Size()), crawlerFields(m)
 	}
-	if err := addDigests(h, reopen, p.isRecord()); err != nil {
+	open := func() *spool.Peeker { return p.open(edit.head, edit.replaces) }
+	if edit.head != nil {
+		rec.header.Add(HeaderInserted, edit.inserted)
+		rec.block = open()
+		rec.size += int64(len(edit.head)) - edit.replaces
+	}
+	if err := addDigests(&rec.header, open, p.isRecord()); err != nil {
 		return nil, err
 	}
-	h.Set(warc.HeaderRecordID, sealedID(*h))
+	rec.header.Set(warc.HeaderRecordID, sealedID(rec.header))
 	records = append(records, rec)
-
-	if c.commonCrawl && m != nil {
-		if fields := crawlerFields(m); fields != nil {
-			id := h.Get(warc.HeaderRecordID)
-			meta := fieldsRecord(warc.TypeMetadata, recordid.From(id, "metadata"), p, date, fields)
-			meta.header.Add(warc.HeaderTargetURI, h.Get(warc.HeaderTargetURI))
-			meta.header.Add(warc.HeaderConcurrentTo, id)
-			meta.header.Add(warc.HeaderWarcinfoID, c.warcinfoID)
-			records = append(records, meta)
-		}
+	if notes != nil {
+		records = append(records, c.metadata(rec, date, notes))
 	}
 	return records, nil
+}
+
+// header returns that of a piece's record, without digests or an ID yet.
+func (c *converter) header(p *piece, date string) (h warc.Header) {
+	if p.isRecord() {
+		h = captureHeader(p, "", date)
+	} else {
+		h = newHeader(warc.TypeMetadata, "", date, octetStream)
+	}
+	h = slices.Grow(h, 9)
+	h.Add(warc.HeaderWarcinfoID, c.warcinfoID)
+	h.Add(HeaderFile, c.file)
+	h.Add(HeaderRange, span{p.pos, p.pos + p.size() - 1}.String())
+	h.Add(HeaderLength, strconv.FormatInt(p.block.Size(), 10))
+	if c.gzip {
+		h.Add(HeaderGzipOffset, strconv.FormatInt(p.offset, 10))
+	}
+	return h
 }
 
 func addDigests(h *warc.Header, open func() *spool.Peeker, payloadToo bool) error {
@@ -95,48 +103,72 @@ func addDigests(h *warc.Header, open func() *spool.Peeker, payloadToo bool) erro
 	if _, err := open().WriteTo(block); err != nil {
 		return err
 	}
-	if h.Add(warc.HeaderBlockDigest, block.Digest().String()); !payloadToo {
+	sum := block.Digest()
+	h.Add(warc.HeaderBlockDigest, sum.String())
+	if !payloadToo {
 		return nil
 	}
 	m, err := httpmsg.New(&warc.Record{Header: *h}, open())
 	if err != nil {
 		return err
 	}
-	sum := block.Digest()
 	if m.Head != "" {
 		sum, err = m.PayloadDigest()
+		if err != nil {
+			return err
+		}
 	}
 	h.Add(warc.HeaderPayloadDigest, sum.String())
-	return err
+	return nil
 }
 
-func (c *converter) warcinfo(p *piece, date time.Time) record {
+// metadata returns the record for the crawler's notes on a response.
+func (c *converter) metadata(response record, date string, notes warc.Header) record {
+	id := response.header.Get(warc.HeaderRecordID)
+	rec := fieldsRecord(warc.TypeMetadata, recordid.From(id, "metadata"), response.from, date, notes)
+	rec.header.Add(warc.HeaderTargetURI, response.header.Get(warc.HeaderTargetURI))
+	rec.header.Add(warc.HeaderConcurrentTo, id)
+	rec.header.Add(warc.HeaderWarcinfoID, c.warcinfoID)
+	return rec
+}
+
+// warcinfo returns the first record of the conversion, with what the file's first piece tells.
+func (c *converter) warcinfo(p *piece, date string) record {
 	c.warcinfoID = recordid.From(c.file, "warcinfo")
-	fields := warc.Header{{Name: "software", Value: c.Software}, {Name: "format", Value: "WARC File Format 1.1"},
-		{Name: "command", Value: c.Command}, {Name: "arc-file", Value: c.file}}
+	var fields warc.Header
+	fields.Add("software", c.Software)
+	fields.Add("format", "WARC File Format 1.1")
+	fields.Add("command", c.Command)
+	fields.Add("arc-file", c.file)
 	if p.line.isFiledesc() {
-		b, _ := p.open(nil, 0).Peek(4 << 10)
-		first, rest, _ := strings.Cut(string(b[:min(len(b), 4<<10)]), "\n")
+		// The block is a line "major minor origin", and then a legend of the header lines.
+		first, rest, _ := strings.Cut(string(p.start(4<<10)), "\n")
 		legend, _, _ := strings.Cut(rest, "\n")
-		version := append(strings.SplitN(strings.TrimSpace(first), " ", 3), "", "")
-		c.commonCrawl = version[2] == "CommonCrawl" && !c.KeepHeaders
-		for _, f := range [][2]string{{"url", p.line.url}, {"ip", p.line.ip}, {"date", p.line.date}, {"content-type", p.line.mediaType},
-			{"version", version[0] + " " + version[1]}, {"origin", version[2]}, {"fields", legend}} {
-			fields.Add("arc-"+f[0], f[1])
-		}
+		major, rest, _ := strings.Cut(strings.TrimSpace(first), " ")
+		minor, origin, _ := strings.Cut(rest, " ")
+		c.commonCrawl = origin == "CommonCrawl" && !c.KeepHeaders
+
+		fields.Add("arc-url", p.line.url)
+		fields.Add("arc-ip", p.line.ip)
+		fields.Add("arc-date", p.line.date)
+		fields.Add("arc-content-type", p.line.mediaType)
+		fields.Add("arc-version", major+" "+minor)
+		fields.Add("arc-origin", origin)
+		fields.Add("arc-fields", legend)
 	}
 	return fieldsRecord(warc.TypeWarcinfo, c.warcinfoID, p, date, fields)
 }
 
 // fieldsRecord makes a record of type application/warc-fields, from those fields that have a value.
-func fieldsRecord(typ, id string, p *piece, date time.Time, fields warc.Header) record {
+func fieldsRecord(typ, id string, p *piece, date string, fields warc.Header) record {
 	var block []byte
 	for _, f := range fields {
 		if value := strings.TrimSpace(f.Value); value != "" {
-			block = fmt.Appendf(block, "%s: %s\r\n", f.Name, uri.Escape(value, func(i int) bool { return value[i] < ' ' || value[i] >= 0x7f }))
+			escaped := uri.Escape(value, func(i int) bool { return !isPrintableASCII(value[i]) })
+			block = fmt.Appendf(block, "%s: %s\r\n", f.Name, escaped)
 		}
 	}
 	h := newHeader(typ, id, date, "application/warc-fields")
 	h.Add(warc.HeaderBlockDigest, digest.Of(block).String())
-	return record{h, p, spool.NewPeeker(block, nil), int64(len(block))}
+	return record{header: h, from: p, block: spool.NewPeeker(block, nil), size: int64(len(block))}
 }

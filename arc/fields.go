@@ -44,7 +44,8 @@ func Identify(name string, r io.Reader, o warc.Options) (File, error) {
 		if err == io.EOF {
 			h.Sum(f.SHA256[:0])
 			return f, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return File{}, fmt.Errorf("at offset %d: %w", s.Member().Offset, err)
 		}
 		h.Write(b)
@@ -60,24 +61,42 @@ func (f File) String() string {
 
 func parseFile(value string) (f File, err error) {
 	var sum []byte
-	if _, err := fmt.Sscanf(value, "%s %d sha256:%x", &f.Name, &f.Size, &sum); err != nil || len(sum) != sha256.Size {
+	_, err = fmt.Sscanf(value, "%s %d sha256:%x", &f.Name, &f.Size, &sum)
+	if err != nil || len(sum) != sha256.Size {
 		return File{}, fmt.Errorf("%s %q is malformed", HeaderFile, value)
 	}
 	f.Name, f.SHA256 = uri.Unescape(f.Name), [sha256.Size]byte(sum)
 	return f, nil
 }
 
-// escapeLine returns the fields for a header line, which is verbatim unless a value cannot hold it.
-func escapeLine(text string) warc.Header {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl) && strings.TrimSpace(text) == text {
-		return warc.Header{{Name: HeaderLine, Value: text}}
+// addLine adds the fields for a header line, which is verbatim unless a value cannot hold it.
+func addLine(h *warc.Header, text string) {
+	if isVerbatim(text) {
+		h.Add(HeaderLine, text)
+		return
 	}
-	escaped := uri.Escape(text, func(i int) bool {
+	h.Add(HeaderLine, uri.Escape(text, func(i int) bool {
 		c := text[i]
-		return c < ' ' || c >= 0x7f || c == '%' || c == ' ' && (i == 0 || i == len(text)-1)
-	})
-	return warc.Header{{Name: HeaderLine, Value: escaped}, {Name: HeaderLineEncoding, Value: "percent"}}
+		atEnd := i == 0 || i == len(text)-1
+		return !isPrintableASCII(c) || c == '%' || c == ' ' && atEnd
+	}))
+	h.Add(HeaderLineEncoding, "percent")
 }
+
+// isVerbatim reports whether text can be the value of a field as it is.
+func isVerbatim(text string) bool {
+	if strings.TrimSpace(text) != text {
+		return false
+	}
+	for i := range len(text) {
+		if !isPrintableASCII(text[i]) {
+			return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+		}
+	}
+	return true
+}
+
+func isPrintableASCII(c byte) bool { return ' ' <= c && c <= '~' }
 
 // sealedID derives a record's ID from all that restoring it depends on, so
 // that an altered record can be told from the rest.

@@ -33,7 +33,11 @@ func parseLine(text string) (l line, ok bool) {
 		return line{}, false
 	}
 	l = line{text: text, length: int64(length)}
-	fields := strings.Split(rest[:i], " ")
+	var room [10]string
+	fields := room[:0]
+	for field := range strings.SplitSeq(rest[:i], " ") {
+		fields = append(fields, field)
+	}
 	at, swapped := findDate(fields)
 	if at < 0 {
 		return line{}, false
@@ -69,7 +73,7 @@ func findDate(fields []string) (at int, swapped bool) {
 	}
 	// A date that is no number is believed only if the address and the URL are beyond doubt.
 	for i := len(fields) - 2; i >= 1; i-- {
-		if isOddDate(fields[i+1]) && isAddress(fields[i]) && uri.Split(fields[0]).Scheme != "" {
+		if isOddDate(fields[i+1]) && isAddress(fields[i]) && hasScheme(fields[0]) {
 			return i, false
 		}
 	}
@@ -82,12 +86,17 @@ func isOddDate(s string) bool {
 	return len(s) >= 8 && len(s) <= 40 && !strings.ContainsFunc(s, isOther)
 }
 
+func hasScheme(url string) bool { return uri.Split(url).Scheme != "" }
+
 func isNumber(s string) bool { return s != "" && uri.IsDigits(s) }
 func isDate(s string) bool   { return len(s) >= 10 && len(s) <= 18 && isNumber(s) }
 
 func isIP(s string) bool { return s == "None" || s == "0" || s == "-" || isAddress(s) }
 
 func isAddress(s string) bool {
+	if s == "" || !uri.IsHex(s[0]) && s[0] != ':' {
+		return false // at less cost than an error
+	}
 	_, err := netip.ParseAddr(s)
 	return err == nil
 }
@@ -97,7 +106,7 @@ func (l line) isFiledesc() bool { return strings.HasPrefix(l.url, "filedesc:") }
 // time returns the digits with which the date starts, padded or cut to 14.
 // A day or month of 00 becomes 01.
 func (l line) time() (time.Time, bool) {
-	known := len(l.date) - len(strings.TrimLeft(l.date, "0123456789"))
+	known := len(l.date) - len(strings.TrimLeft(l.date, "0123456789")) // digits
 	if known < len("20060102") {
 		return time.Time{}, false
 	}
@@ -115,7 +124,8 @@ func (l line) time() (time.Time, bool) {
 func Resembles(b []byte) bool {
 	b, _, _ = bytes.Cut(b, []byte("WARC/")) // a damaged WARC may hold an ARC
 	for line := range bytes.Lines(b) {
-		if Starts(line) || bytes.Contains(line, []byte("filedesc://")) || bytes.HasPrefix(line, []byte("URL IP-address Archive-date")) {
+		isLegend := bytes.HasPrefix(line, []byte("URL IP-address Archive-date"))
+		if isLegend || Starts(line) || bytes.Contains(line, []byte("filedesc://")) {
 			return true
 		}
 	}
@@ -132,5 +142,5 @@ func Starts(b []byte) bool {
 		return false
 	}
 	l, ok := parseLine(string(text))
-	return ok && uri.Split(l.url).Scheme != ""
+	return ok && hasScheme(l.url)
 }

@@ -1,10 +1,15 @@
 // Package arc reads ARC files, versions 1 and 2, as WARC records, and restores
 // an ARC byte for byte from the records of a conversion.
+//
+// [NewReader] shows the captures of a file. A [Conversion] gives records that
+// also account for every other byte, and a [Restorer] turns those back into the file.
+// Package source chooses between ARC and WARC by a file's first bytes.
 package arc
 
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"time"
 
 	"github.com/go-filesystems/warc"
@@ -25,23 +30,20 @@ const (
 // The filedesc record becomes a warcinfo, an HTTP capture a response, and any
 // other a resource. Positions refer to the ARC file.
 type Reader struct {
-	block      *spool.Peeker
 	opts       warc.Options
-	conversion *converter
+	conversion *converter // nil unless the records are for a conversion
 	scanner    scanner
-	queue      []record
-	at         warc.Position
-	line       string
-	date       time.Time // the last good one
+	records    []record // of the last piece
+	returned   int      // how many of those
 	err        error
-}
 
-// A record waits to be returned.
-type record struct {
-	header warc.Header
-	from   *piece
-	block  *spool.Peeker
-	size   int64
+	// The current record.
+	at    warc.Position
+	line  []byte
+	block *spool.Peeker
+
+	date          string // the last good one, as a WARC-Date
+	dateAsWritten string
 }
 
 // NewReader returns a Reader of a plain or gzip ARC file. Of the options, it uses
@@ -51,22 +53,32 @@ func NewReader(r io.Reader, o warc.Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{block: spool.NewPeeker(nil, nil), opts: o, scanner: scanner{s: s}, at: warc.Position{Ordinal: -1}, date: time.Unix(0, 0)}, nil
+	return &Reader{
+		opts:    o,
+		scanner: scanner{s: s},
+		at:      warc.Position{Ordinal: -1},
+		block:   spool.NewPeeker(nil, nil),
+		date:    "1970-01-01T00:00:00Z",
+	}, nil
 }
 
 // NextHeader returns the next record without its block, or io.EOF at the end.
 func (r *Reader) NextHeader() (*warc.Record, error) {
-	for len(r.queue) == 0 && r.err == nil {
-		r.err = r.present()
+	for r.returned == len(r.records) && r.err == nil {
+		r.records, r.returned = r.records[:0], 0
+		r.err = r.nextPiece()
 	}
 	if r.err != nil {
 		return nil, r.err
 	}
-	rec := r.queue[0]
-	r.queue, r.block, r.line = r.queue[1:], rec.block, rec.from.line.text
+	rec := r.records[r.returned]
+	r.returned++
+	r.block = rec.block
+	r.line = append(r.line[:0], rec.from.line.text...)
+	r.line = append(r.line, '\n')
 	r.at = rec.from.position(r.at.Ordinal + 1)
 	r.at.Size = rec.size
-	rec.header.Add(warc.HeaderContentLength, fmt.Sprint(rec.size))
+	rec.header.Add(warc.HeaderContentLength, strconv.FormatInt(rec.size, 10))
 	return &warc.Record{Version: warc.Version11, Header: rec.header}, nil
 }
 
@@ -82,8 +94,8 @@ func (r *Reader) Peek(n int) ([]byte, error) { return r.block.Peek(n) }
 // Position tells where the current record is.
 func (r *Reader) Position() warc.Position { return r.at }
 
-// RawHeader returns the current record's header line, as stored.
-func (r *Reader) RawHeader() []byte { return []byte(r.line + "\n") }
+// RawHeader returns the current record's header line, as stored. It is good until the next record.
+func (r *Reader) RawHeader() []byte { return r.line }
 
 // Finish never fails: a record is verified before NextHeader returns it.
 func (r *Reader) Finish() error { return nil }
@@ -95,15 +107,14 @@ func (r *Reader) Close() error {
 	return nil
 }
 
-// present queues the records for the next piece.
-func (r *Reader) present() error {
+// nextPiece puts in r.records those for the next piece, which may be none.
+func (r *Reader) nextPiece() error {
 	p, err := r.scanner.next()
 	switch {
 	case err == io.EOF:
 		return err
 	case stream.IsDamage(err) && r.conversion == nil && r.opts.OnDamage != nil:
-		r.scanner.between, r.scanner.header = nil, nil
-		if err := r.scanner.s.Resync(Starts); err != nil && err != io.EOF {
+		if err := r.scanner.resync(); err != nil && err != io.EOF {
 			return r.locate(p, err)
 		}
 		return r.damage(p, err)
@@ -119,18 +130,21 @@ func (r *Reader) present() error {
 		r.inspect(p)
 	}
 	if r.conversion != nil {
-		r.queue, err = r.conversion.records(p, r.date)
+		r.records, err = r.conversion.records(p, r.date)
 	} else if p.isRecord() {
-		r.queue = []record{view(p, r.date)}
+		r.records = append(r.records, view(p, r.date))
 	}
 	return err
 }
 
+// inspect takes the date of a record, and reports its flaws.
 func (r *Reader) inspect(p *piece) {
-	if date, ok := p.line.time(); ok {
-		r.date = date
-	} else {
-		r.deviate(p, BadDate, flaw("date "+p.line.date+" does not exist"))
+	if p.line.date != r.dateAsWritten { // a crawler gets many captures in a second
+		if date, ok := p.line.time(); ok {
+			r.date, r.dateAsWritten = date.Format(time.RFC3339), p.line.date
+		} else {
+			r.deviate(p, BadDate, flaw("date "+p.line.date+" does not exist"))
+		}
 	}
 	if size := p.block.Size(); size != p.line.length && !p.line.isFiledesc() {
 		kind := ShortLength
@@ -159,18 +173,13 @@ func (r *Reader) damage(p *piece, err error) error {
 	if r.opts.OnDamage == nil {
 		return e
 	}
-	s := r.scanner.s
-	e.Recovered, e.Resume = true, s.Member().End
-	if r.scanner.header != nil {
-		e.Resume = r.scanner.header.offset
-	} else if len(s.Buffered()) > 0 {
-		e.Resume, _ = s.Place()
-	}
+	e.Recovered, e.Resume = true, r.scanner.nextOffset()
 	r.at.Ordinal++
 	r.opts.OnDamage(e)
 	return nil
 }
 
+// A flaw is an error that matches warc.ErrSyntax.
 type flaw string
 
 func (f flaw) Error() string        { return string(f) }

@@ -16,7 +16,8 @@ import (
 )
 
 // ErrForeign is the error for a record that never came from an ARC file.
-var ErrForeign = errors.New("it was not converted from an ARC file (it has no " + HeaderFile + " field), so there is no ARC to restore")
+var ErrForeign = errors.New("it was not converted from an ARC file (it has no " + HeaderFile +
+	" field), so there is no ARC to restore")
 
 // ErrMissing is matched by the error for a range of an ARC file that no record holds.
 var ErrMissing = errors.New("are missing: no record has that " + HeaderRange)
@@ -39,6 +40,7 @@ type Restorer struct {
 	out   *bufio.Writer
 }
 
+// A restoration is an ARC file that is being put together.
 type restoration struct {
 	File
 	target  Target // nil once done
@@ -77,26 +79,25 @@ func (r *Restorer) Add(rec *warc.Record, block io.Reader) error {
 	if !ok || s.last >= f.Size {
 		return fmt.Errorf("%q: %s %q is malformed", f.Name, HeaderRange, h.Get(HeaderRange))
 	}
-	if r.out == nil {
-		r.out = bufio.NewWriterSize(nil, 64<<10)
-	}
-	r.out.Reset(io.NewOffsetWriter(f.target, s.first))
-	if err := cmp.Or(rebuild(r.out, h, block, s.size()), r.out.Flush()); err != nil {
+	if err := r.write(f.target, s, h, block); err != nil {
 		return fmt.Errorf("%q: bytes %v: %w", f.Name, s, err)
 	}
 	if f.suspect == nil && rec.RecordID() != sealedID(h) {
 		f.suspect = &s
 	}
-	f.spans, f.written = append(f.spans, s), f.written+s.size()
+	f.spans = append(f.spans, s)
+	f.written += s.size()
 	if f.written < f.retry {
 		return nil
 	}
-	if f.retry += f.Size; f.missing() != nil { // some records came twice
-		return nil
+	f.retry += f.Size
+	if f.missing() != nil {
+		return nil // some records came twice
 	}
 	return r.prove(f)
 }
 
+// file returns the restoration that a value of ARC-File names, and starts it if need be.
 func (r *Restorer) file(key string) (*restoration, error) {
 	if f := r.byKey[key]; f != nil {
 		return f, nil
@@ -106,56 +107,92 @@ func (r *Restorer) file(key string) (*restoration, error) {
 		return nil, err
 	}
 	f := &restoration{File: file, retry: file.Size}
-	if f.target, err = r.Create(file); err != nil {
+	f.target, err = r.Create(file)
+	if err != nil {
 		return nil, err
 	}
 	if r.byKey == nil {
 		r.byKey = map[string]*restoration{}
 	}
-	r.files, r.byKey[key] = append(r.files, f), f
+	r.files = append(r.files, f)
+	r.byKey[key] = f
 	return f, nil
 }
 
 var errAltered = errors.New("the record that holds them has been altered")
 
-// rebuild writes the header line, the block less what was inserted, and the closing LF.
+// write puts the bytes that a record accounts for in their span of the target.
+func (r *Restorer) write(target Target, s span, h warc.Header, block io.Reader) error {
+	if r.out == nil {
+		r.out = bufio.NewWriterSize(nil, 64<<10)
+	}
+	r.out.Reset(io.NewOffsetWriter(target, s.first))
+	if err := rebuild(r.out, h, block, s.size()); err != nil {
+		return err
+	}
+	return r.out.Flush()
+}
+
+// rebuild writes size bytes: the header line, the block less what was inserted, and any closing LF.
 func rebuild(out *bufio.Writer, h warc.Header, block io.Reader, size int64) error {
-	line := h.Get(HeaderLine)
-	if h.Has(HeaderLineEncoding) {
-		line = uri.Unescape(line)
-	}
-	if h.Has(HeaderLine) {
-		line += "\n"
-	}
 	want, err := digest.Parse(h.Get(warc.HeaderBlockDigest))
 	if err != nil {
 		return fmt.Errorf("%w: %w", errAltered, err)
 	}
+	line := storedLine(h)
+	if _, err := out.WriteString(line); err != nil {
+		return err
+	}
 	sum := want.Hasher()
-	src, read := io.TeeReader(block, sum), int64(0)
-	_, _ = out.WriteString(line) // a bufio.Writer keeps its error
-	size -= int64(len(line))
-	for text := range strings.FieldsFuncSeq(h.Get(HeaderInserted), func(r rune) bool { return r == ',' }) {
-		inserted, ok := parseSpan(text)
-		if !ok || inserted.first < read {
-			return errAltered
-		}
-		n, err := io.CopyN(out, src, inserted.first-read)
-		if err == nil {
-			_, err = io.CopyN(io.Discard, src, inserted.size())
-		}
-		if err == io.EOF {
-			return errAltered
-		} else if err != nil {
-			return err
-		}
-		size, read = size-n, inserted.last+1
+	n, err := copyWithout(out, io.TeeReader(block, sum), h.Get(HeaderInserted))
+	if err != nil {
+		return err
 	}
-	n, err := io.Copy(out, src)
-	if size -= n; size == 1 {
-		_ = out.WriteByte('\n')
+	left := size - int64(len(line)) - n
+	switch {
+	case left < 0 || left > 1 || !sum.Digest().Equal(want):
+		return errAltered
+	case left == 1:
+		return out.WriteByte('\n')
 	}
-	if err == nil && (size < 0 || size > 1 || !sum.Digest().Equal(want)) {
+	return nil
+}
+
+// storedLine returns the header line of a record with its LF, or "" for the bytes between records.
+func storedLine(h warc.Header) string {
+	switch {
+	case !h.Has(HeaderLine):
+		return ""
+	case h.Has(HeaderLineEncoding):
+		return uri.Unescape(h.Get(HeaderLine)) + "\n"
+	}
+	return h.Get(HeaderLine) + "\n"
+}
+
+// copyWithout copies src, less the spans in a value of ARC-Inserted.
+func copyWithout(dst io.Writer, src io.Reader, inserted string) (written int64, _ error) {
+	read := int64(0)
+	for text := range strings.FieldsFuncSeq(inserted, func(r rune) bool { return r == ',' }) {
+		s, ok := parseSpan(text)
+		if !ok || s.first < read {
+			return 0, errAltered
+		}
+		if err := copyExactly(dst, src, s.first-read); err != nil {
+			return 0, err
+		}
+		if err := copyExactly(io.Discard, src, s.size()); err != nil {
+			return 0, err
+		}
+		written += s.first - read
+		read = s.last + 1
+	}
+	n, err := io.Copy(dst, src)
+	return written + n, err
+}
+
+func copyExactly(dst io.Writer, src io.Reader, n int64) error {
+	_, err := io.CopyN(dst, src, n)
+	if err == io.EOF {
 		return errAltered
 	}
 	return err
@@ -177,9 +214,11 @@ func (f *restoration) missing() *span {
 	return nil
 }
 
+// prove reads a complete file back, and compares its hash.
 func (r *Restorer) prove(f *restoration) error {
 	sum := sha256.New()
-	if _, err := io.CopyBuffer(sum, io.NewSectionReader(f.target, 0, f.Size+1), make([]byte, min(f.Size+1, 256<<10))); err != nil {
+	file := io.NewSectionReader(f.target, 0, f.Size+1) // a byte too many spoils the hash
+	if _, err := io.CopyBuffer(sum, file, make([]byte, min(file.Size(), 256<<10))); err != nil {
 		return err
 	}
 	switch {
@@ -189,7 +228,8 @@ func (r *Restorer) prove(f *restoration) error {
 	default:
 		return fmt.Errorf("%q: the restored file does not have the SHA-256 of the original", f.Name)
 	}
-	if f.target, f.spans = nil, nil; r.Done == nil {
+	f.target, f.spans = nil, nil
+	if r.Done == nil {
 		return nil
 	}
 	return r.Done(f.File)

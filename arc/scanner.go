@@ -5,128 +5,135 @@ import (
 	"io"
 	"strings"
 
-	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/spool"
 	"github.com/go-filesystems/warc/internal/stream"
-	"github.com/go-filesystems/warc/internal/uri"
 )
 
-// A place is where something starts, in the uncompressed and in the stored file.
-type place struct{ pos, offset, skip, members int64 }
-
-// A piece is a record, or the bytes between two. The pieces of a file leave nothing out.
-type piece struct {
-	place
-	line    line // zero for bytes between records
-	block   *spool.Buffer
-	closed  bool  // an LF follows the block
-	garbage bool  // of bytes between records: they are not all LFs
-	stored  int64 // length in the file, if it shares no member
-	spans   int   // how many members it is in
-}
-
-func (p *piece) isRecord() bool { return p.line.text != "" }
-
-// size returns the piece's length in the uncompressed file.
-func (p *piece) size() int64 {
-	n := p.block.Size()
-	if p.isRecord() {
-		n += int64(len(p.line.text)) + 1
-	}
-	if p.closed {
-		n++
-	}
-	return n
-}
-
-// A scanner cuts a file into pieces. It reads each one whole, because a
-// block's true length is known only from what follows it.
+// A scanner cuts a file into pieces.
+//
+// The length on a header line is often wrong, so a block's true end is known only
+// from what follows it. The scanner therefore reads each record whole, and then on
+// to the next header line. Where a record has a gzip member to itself, the
+// member's end counts for more than the length.
 type scanner struct {
 	s          *stream.Stream
 	block, gap spool.Buffer
-	text       []byte
+	text       []byte // the last line read
 
-	between *piece // found after the last record, and not returned yet
-	header  *piece // likewise, with only its line read
+	record  piece // the last one returned
+	between piece // the bytes after it, if hasBetween
+	header  piece // the record after those, with only its line read, if hasHeader
+
+	hasBetween, hasHeader bool
 }
 
 func (sc *scanner) compressed() bool { return sc.s.Compression() != "" }
 
 func (sc *scanner) here() place {
 	offset, skip := sc.s.Place()
-	return place{sc.s.Pos(), offset, skip, sc.s.Member().Count}
+	return place{pos: sc.s.Pos(), offset: offset, skip: skip, members: sc.s.Member().Count}
 }
 
 // next returns a piece, which is good until the next call. With an error, it has only a place.
 func (sc *scanner) next() (*piece, error) {
-	if sc.between == nil && sc.header == nil {
+	if !sc.hasBetween && !sc.hasHeader {
 		_, err := sc.s.Fill()
 		start := sc.here()
-		if err == nil {
-			err = sc.readGap(&piece{place: start}, false)
-		}
 		if err != nil {
 			return &piece{place: start}, err
 		}
+		if err := sc.readGap(false); err != nil {
+			return &piece{place: start}, err
+		}
 	}
-	p := sc.between
-	if sc.between = nil; p != nil {
-		return p, nil
+	if sc.hasBetween {
+		sc.hasBetween = false
+		return &sc.between, nil
 	}
-	p, sc.header = sc.header, nil
-	return p, sc.readRecord(p)
+	sc.record, sc.hasHeader = sc.header, false
+	return &sc.record, sc.readRecord(&sc.record)
 }
 
+// resync leaves a damaged member for the next that starts with a record.
+func (sc *scanner) resync() error {
+	sc.hasBetween, sc.hasHeader = false, false
+	return sc.s.Resync(Starts)
+}
+
+// nextOffset returns the stored offset from which scanning goes on.
+func (sc *scanner) nextOffset() int64 {
+	switch {
+	case sc.hasHeader:
+		return sc.header.offset
+	case len(sc.s.Buffered()) > 0:
+		return sc.here().offset
+	}
+	return sc.s.Member().End
+}
+
+// readRecord reads the block of a record whose line has been read, and the gap after it.
 func (sc *scanner) readRecord(p *piece) error {
+	cut, err := sc.readBlock(p)
+	if cut || err != nil {
+		return err
+	}
+	if b, _ := sc.s.Peek(1); len(b) > 0 && b[0] == '\n' {
+		sc.s.Advance(1)
+		p.closed = true
+	}
+	startsMember := sc.compressed() && p.skip == 0
+	if err := sc.readGap(startsMember); err != nil {
+		return err
+	}
+	endsMember := !sc.hasHeader
+	if startsMember && endsMember && sc.hasBetween && sc.between.garbage {
+		if err := sc.takeRest(p); err != nil {
+			return err
+		}
+	}
+	sc.measure(p, sc.s.Member(), endsMember)
+	return nil
+}
+
+// readBlock reads as much as the line declares, and reports whether the file or the member cuts that short.
+func (sc *scanner) readBlock(p *piece) (cut bool, _ error) {
 	p.block = &sc.block
 	p.block.Reset()
-	ownMember := sc.compressed() && p.skip == 0
 	left := p.line.length
 	if p.line.isFiledesc() {
 		left = sc.filedescLength(left)
 	}
 	for left > 0 {
 		b, err := sc.s.Peek(1)
-		if len(b) == 0 && err == nil {
-			member := sc.s.Member()
-			if !sc.goesOn() {
-				sc.measure(p, member, true)
-				return nil // the length leads past the end
-			}
-			continue
-		}
 		if err != nil {
-			return err
+			return false, err
+		}
+		if len(b) == 0 {
+			member := sc.s.Member()
+			if sc.goesOn() {
+				continue
+			}
+			sc.measure(p, member, true)
+			return true, nil
 		}
 		n, err := p.block.Write(b[:min(int64(len(b)), left)])
 		if err != nil {
-			return err
+			return false, err
 		}
 		sc.s.Advance(n)
 		left -= int64(n)
 	}
-
-	if b, _ := sc.s.Peek(1); len(b) > 0 && b[0] == '\n' {
-		sc.s.Advance(1)
-		p.closed = true
-	}
-	if err := sc.readGap(&piece{place: sc.here()}, ownMember); err != nil {
-		return err
-	}
-	ended := sc.header == nil
-	if ownMember && ended && sc.between != nil && sc.between.garbage {
-		if err := sc.takeRest(p); err != nil {
-			return err
-		}
-	}
-	sc.measure(p, sc.s.Member(), ended)
-	return nil
+	return false, nil
 }
 
-func (sc *scanner) measure(p *piece, last stream.Member, ended bool) {
-	if p.spans = int(last.Count-p.members) + 1; !sc.compressed() {
-		p.stored, p.spans = p.size(), 0
-	} else if p.skip == 0 && ended {
+// measure sets the stored extent of a record that ends in the given member.
+func (sc *scanner) measure(p *piece, last stream.Member, endsMember bool) {
+	if !sc.compressed() {
+		p.stored = p.size()
+		return
+	}
+	p.spans = int(last.Count-p.members) + 1
+	if p.skip == 0 && endsMember {
 		p.stored = last.End - p.offset
 	}
 }
@@ -142,10 +149,14 @@ func (sc *scanner) goesOn() bool {
 
 // filedescLength corrects a length that is off by a byte or two, as it is in many files.
 func (sc *scanner) filedescLength(declared int64) int64 {
-	b, _ := sc.s.Peek(int(min(declared, 1<<20)) + 2*stream.StartSize)
+	const limit = 1 << 20
+	b, _ := sc.s.Peek(int(min(declared, limit)) + 2*stream.StartSize)
 	for _, off := range []int64{0, -1, 1, -2, 2} {
 		n := declared + off
-		if n < 1 || n > int64(len(b)) || n > 1<<20 || b[n-1] != '\n' && (n == int64(len(b)) || b[n] != '\n') {
+		if n < 1 || n > min(int64(len(b)), limit) {
+			continue
+		}
+		if atLineEnd := b[n-1] == '\n' || bytes.HasPrefix(b[n:], []byte("\n")); !atLineEnd {
 			continue
 		}
 		if rest := bytes.TrimLeft(b[n:], "\n"); len(rest) == 0 || Starts(rest) {
@@ -169,56 +180,71 @@ func (sc *scanner) takeRest(p *piece) error {
 	if _, err := p.block.Reader().ReadAt(last[:], p.block.Size()-1); err != nil {
 		return err
 	}
-	if sc.between, p.closed = nil, last[0] == '\n'; p.closed {
+	sc.hasBetween = false
+	p.closed = last[0] == '\n'
+	if p.closed {
 		p.block.Truncate(p.block.Size() - 1)
 	}
 	return nil
 }
 
 // readGap reads up to and including the next header line, or to the end of the member if inMember.
-func (sc *scanner) readGap(gap *piece, inMember bool) error {
-	gap.block = &sc.gap
-	gap.block.Reset()
-	for sc.header == nil {
-		if b, err := sc.s.Peek(1); err != nil {
+func (sc *scanner) readGap(inMember bool) error {
+	sc.gap.Reset()
+	sc.between = piece{place: sc.here(), block: &sc.gap}
+	for !sc.hasHeader {
+		b, err := sc.s.Peek(1)
+		if err != nil {
 			return err
-		} else if len(b) == 0 && inMember {
+		}
+		if len(b) == 0 && inMember {
 			break
 		}
 		if _, err := sc.s.Fill(); err == io.EOF {
 			break
 		}
-		start := sc.here()
-		text, err := sc.readLine(inMember)
-		if err != nil {
-			return err
-		}
-		if l, junk, ok := findLine(text, gap.garbage || gap.block.Size() > 0); ok {
-			text = text[:junk]
-			if start.pos += int64(junk); sc.compressed() {
-				start.skip += int64(junk)
-			} else {
-				start.offset += int64(junk)
-			}
-			sc.header = &piece{place: start, line: l}
-		}
-		gap.garbage = gap.garbage || len(bytes.TrimLeft(text, "\r\n")) > 0
-		if _, err := gap.block.Write(text); err != nil {
+		if err := sc.readGapLine(inMember); err != nil {
 			return err
 		}
 	}
-	if gap.block.Size() > 0 {
-		sc.between = gap
-	}
+	sc.hasBetween = sc.gap.Size() > 0
 	return nil
+}
+
+// readGapLine adds a line to the gap, less any header line at its end.
+func (sc *scanner) readGapLine(inMember bool) error {
+	start := sc.here()
+	text, err := sc.readLine(inMember)
+	if err != nil {
+		return err
+	}
+	if l, junk, ok := findLine(text, sc.gap.Size() > 0); ok {
+		text = text[:junk]
+		start.pos += int64(junk)
+		if sc.compressed() {
+			start.skip += int64(junk)
+		} else {
+			start.offset += int64(junk)
+		}
+		sc.header, sc.hasHeader = piece{place: start, line: l}, true
+	}
+	if len(bytes.TrimLeft(text, "\r\n")) > 0 {
+		sc.between.garbage = true
+	}
+	_, err = sc.gap.Write(text)
+	return err
 }
 
 // readLine reads to an LF, to the limit, or to the end of a member that nothing continues.
 func (sc *scanner) readLine(inMember bool) ([]byte, error) {
-	for sc.text = sc.text[:0]; len(sc.text) < maxLine && !bytes.HasSuffix(sc.text, []byte("\n")); {
+	sc.text = sc.text[:0]
+	for len(sc.text) < maxLine && !bytes.HasSuffix(sc.text, []byte("\n")) {
 		b, err := sc.s.Peek(1)
-		if err != nil || len(b) == 0 && (inMember || !sc.goesOn()) {
+		if err != nil {
 			return sc.text, err
+		}
+		if len(b) == 0 && (inMember || !sc.goesOn()) {
+			break
 		}
 		b = b[:min(len(b), maxLine-len(sc.text))]
 		if i := bytes.IndexByte(b, '\n'); i >= 0 {
@@ -231,23 +257,21 @@ func (sc *scanner) readLine(inMember bool) ([]byte, error) {
 }
 
 // findLine looks for a header line in text, after so many bytes of junk.
-// Among other junk, a line counts only if its URL has a scheme.
+// If wary is set, as it is among other junk, a line counts only if its URL has a scheme.
 func findLine(text []byte, wary bool) (l line, junk int, ok bool) {
-	if n := len(text); n < len("u 0 1234567890 0\n") || text[n-1] != '\n' {
+	const shortest = len("u 0 1234567890 0\n")
+	if len(text) < shortest || text[len(text)-1] != '\n' {
 		return line{}, 0, false
 	}
-	if l, ok = parseLine(string(text[:len(text)-1])); !ok || uri.Split(l.url).Scheme != "" {
+	l, ok = parseLine(string(text[:len(text)-1]))
+	if !ok || hasScheme(l.url) {
 		return l, 0, ok
 	}
 	for _, scheme := range []string{"http://", "https://", "dns:"} {
-		if junk = strings.Index(l.url, scheme); junk > 0 {
+		if junk := strings.Index(l.url, scheme); junk > 0 {
 			l.text, l.url = l.text[junk:], l.url[junk:]
 			return l, junk, true
 		}
 	}
 	return l, 0, !wary
-}
-
-func (p *piece) position(ordinal int) warc.Position {
-	return warc.Position{Ordinal: ordinal, Offset: p.offset, Skip: p.skip, Length: p.stored, Members: p.spans, Shared: p.spans > 0 && p.stored == 0}
 }

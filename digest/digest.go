@@ -53,21 +53,29 @@ func Parse(text string) (Digest, error) {
 	if !ok {
 		return Digest{}, fmt.Errorf("%w %q", ErrUnknown, label)
 	}
-	var err error
-	switch value = strings.TrimRight(value, "="); len(value) {
-	case unpadded.EncodedLen(algorithm.size):
-		d.Sum, err = unpadded.DecodeString(strings.ToUpper(value))
-	case hex.EncodedLen(algorithm.size):
-		d.Sum, err = hex.DecodeString(value)
-	case base64.RawStdEncoding.EncodedLen(algorithm.size):
-		if d.Sum, err = base64.RawStdEncoding.DecodeString(value); err != nil {
-			d.Sum, err = base64.RawURLEncoding.DecodeString(value)
-		}
-	}
-	if err != nil || len(d.Sum) != algorithm.size {
+	sum, err := decode(strings.TrimRight(value, "="), algorithm.size)
+	if err != nil || len(sum) != algorithm.size {
 		return Digest{}, fmt.Errorf("digest is not %s in Base32, hex or Base64", d.Algorithm)
 	}
+	d.Sum = sum
 	return d, nil
+}
+
+// decode reads an unpadded value in the notation that has its length for a sum of that size.
+// It returns nothing if there is none.
+func decode(value string, size int) ([]byte, error) {
+	switch len(value) {
+	case unpadded.EncodedLen(size):
+		return unpadded.DecodeString(strings.ToUpper(value))
+	case hex.EncodedLen(size):
+		return hex.DecodeString(value)
+	case base64.RawStdEncoding.EncodedLen(size):
+		if strings.ContainsAny(value, "-_") {
+			return base64.RawURLEncoding.DecodeString(value)
+		}
+		return base64.RawStdEncoding.DecodeString(value)
+	}
+	return nil, nil
 }
 
 // ParseAny is like Parse, and also reads a value without a label, as indexes

@@ -9,8 +9,10 @@ import (
 func TestEveryNotation(t *testing.T) {
 	for _, text := range []string{
 		"sha1:VGMT4NSHA2AWVOR6EVYXQUGCNSONBWE5", "SHA-1:vgmt4nsha2awvor6evyxqugcnsonbwe5",
-		"sha1:a9993e364706816aba3e25717850c26c9cd0d89d", "sha1:qZk+NkcGgWq6PiVxeFDCbJzQ2J0=", "sha1:qZk-NkcGgWq6PiVxeFDCbJzQ2J0",
-		"md5:900150983cd24fb0d6963f7d28e17f72", "md5:SAAVBGB42JH3BVUWH56SRYL7OI======", "md5:SAAVBGB42JH3BVUWH56SRYL7OI",
+		"sha1:a9993e364706816aba3e25717850c26c9cd0d89d",
+		"sha1:qZk+NkcGgWq6PiVxeFDCbJzQ2J0=", "sha1:qZk-NkcGgWq6PiVxeFDCbJzQ2J0",
+		"md5:900150983cd24fb0d6963f7d28e17f72",
+		"md5:SAAVBGB42JH3BVUWH56SRYL7OI======", "md5:SAAVBGB42JH3BVUWH56SRYL7OI",
 		"sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad",
 		"sha512:3a81oZNherrMQXNJriBBMRLm+k6JqX6iCp7u5ktV05ohkpkqJ0/BqDa6PCOj/uu9RU1EI2Q86A4qmslPpUyknw==",
 	} {
@@ -27,9 +29,11 @@ func TestEveryNotation(t *testing.T) {
 }
 
 func TestBadDigests(t *testing.T) {
-	for text, unknown := range map[string]bool{"blake3:AAAA": true, "AAAA": false, "sha1:": false, "sha1:!GMT4NSHA2AWVOR6EVYXQUGCNSONBWE5": false} {
+	for text, unknown := range map[string]bool{
+		"blake3:AAAA": true, "AAAA": false, "sha1:": false, "sha1:!GMT4NSHA2AWVOR6EVYXQUGCNSONBWE5": false,
+	} {
 		if _, err := Parse(text); err == nil || errors.Is(err, ErrUnknown) != unknown {
-			t.Errorf("%s: %v", text, err)
+			t.Errorf("Parse(%q): got %v, want an error; of an unknown algorithm: %v", text, err, unknown)
 		}
 	}
 }

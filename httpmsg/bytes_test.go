@@ -94,7 +94,8 @@ func decodeEveryWay(t *testing.T, opts httpmsg.Options, block []byte, limit int)
 	same := func(way, got string, err error) {
 		t.Helper()
 		if got != want || fmt.Sprint(err) != fmt.Sprint(wantErr) {
-			t.Fatalf("%s of %.200q: %d bytes, %v; Decoded gave %d bytes, %v", way, block, len(got), err, len(want), wantErr)
+			t.Fatalf("%s of %.200q: %d bytes, %v; Decoded gave %d bytes, %v",
+				way, block, len(got), err, len(want), wantErr)
 		}
 	}
 	if len(want) <= limit {
@@ -145,7 +146,8 @@ func FuzzDecodedBytes(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, block []byte, limit, maxDecoded uint16) {
-		_, _ = decodeEveryWay(t, httpmsg.Options{Codecs: addedCodecs, MaxDecoded: int64(maxDecoded) + 1}, block, int(limit))
+		options := httpmsg.Options{Codecs: addedCodecs, MaxDecoded: int64(maxDecoded) + 1}
+		_, _ = decodeEveryWay(t, options, block, int(limit))
 	})
 }
 
@@ -240,6 +242,7 @@ func BenchmarkDecodedBytes(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		Must(Must(httpmsg.Options{}.Parse(rec, rec.Block)).DecodedBytes(1<<20, func([]byte, int) []byte { return memory }))
+		m := Must(httpmsg.Options{}.Parse(rec, rec.Block))
+		Must(m.DecodedBytes(1<<20, func([]byte, int) []byte { return memory }))
 	}
 }

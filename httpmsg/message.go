@@ -64,7 +64,8 @@ type Options struct {
 
 var (
 	errNoBlock = errors.New("httpmsg: the record has no block: after NextHeader, pass the Reader to New instead of nil")
-	errSpent   = errors.New("httpmsg: the block has been read already: after Next, pass nil to New instead of the Reader")
+	errSpent   = errors.New("httpmsg: the block has been read already: " +
+		"after Next, pass nil to New instead of the Reader")
 
 	errLargeHead = fmt.Errorf("%w cannot be reached: the header is larger than the limit of 1 MiB: %w",
 		ErrBody, warc.ErrTooLarge)
@@ -131,7 +132,7 @@ func withPeek(r io.Reader) peeker {
 
 // declaredSize returns the size of the block by the record's header, or -1.
 func declaredSize(rec *warc.Record) int64 {
-	size, err := strconv.ParseUint(cmp.Or(rec.Header.Get(warc.HeaderContentLength), "-"), 10, 63)
+	size, err := strconv.ParseUint(rec.Header.Get(warc.HeaderContentLength), 10, 63)
 	if err != nil {
 		return -1
 	}
@@ -222,7 +223,8 @@ func (m *Message) parse(head string, start int) {
 			end = min(end+len(line)+1, len(fields))
 		}
 		line := textproto.TrimString(fields[:end])
-		if fields = fields[end:]; line == "" {
+		fields = fields[end:]
+		if line == "" {
 			continue
 		}
 		if strings.Contains(line, "\n") {

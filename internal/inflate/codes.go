@@ -34,7 +34,8 @@ func (d *Decoder) useFixedCodes() {
 }
 
 func (d *Decoder) buildTables() bool {
-	return d.codes[0].build(d.literal[:], literalBits, literalMeanings[:]) && d.codes[1].build(d.dist[:], distanceBits, distanceMeanings[:])
+	return d.codes[0].build(d.literal[:], literalBits, literalMeanings[:]) &&
+		d.codes[1].build(d.dist[:], distanceBits, distanceMeanings[:])
 }
 
 func (d *Decoder) readCodeCounts(b *buffers) Status {
@@ -76,7 +77,8 @@ func (d *Decoder) readCodes(b *buffers) Status {
 	if status := d.readLengths(b); status != running {
 		return status
 	}
-	if d.fixed = false; !d.buildTables() {
+	d.fixed = false
+	if !d.buildTables() {
 		return Corrupt
 	}
 	d.stage = symbols

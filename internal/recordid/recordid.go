@@ -4,8 +4,9 @@ package recordid
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"strings"
+
+	"github.com/go-filesystems/warc/internal/uri"
 )
 
 // Random returns a new ID.
@@ -16,8 +17,11 @@ func Random() string {
 }
 
 // From returns the same ID for the same parts, which must not hold LF.
-func From(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+func From(parts ...string) string { return FromBytes([]byte(strings.Join(parts, "\n"))) }
+
+// FromBytes is From for parts that are joined with LF already.
+func FromBytes(joined []byte) string {
+	sum := sha256.Sum256(joined)
 	return stamp([16]byte(sum[:16]), 8)
 }
 
@@ -26,20 +30,35 @@ func stamp(b [16]byte, version byte) string {
 	return Format(b)
 }
 
+// template is the form of an ID.
+const template = "<urn:uuid:00000000-0000-0000-0000-000000000000>"
+
+// digitsAt has the place in an ID of each byte's two digits.
+var digitsAt = [16]uint8{10, 12, 14, 16, 19, 21, 24, 26, 29, 31, 34, 36, 38, 40, 42, 44}
+
 // Format writes a UUID as an ID.
 func Format(b [16]byte) string {
-	h := hex.EncodeToString(b[:])
-	return "<urn:uuid:" + h[:8] + "-" + h[8:12] + "-" + h[12:16] + "-" + h[16:20] + "-" + h[20:] + ">"
+	text := format(b)
+	return string(text[:])
 }
 
-// Parse is the inverse of Format.
+func format(b [16]byte) (text [len(template)]byte) {
+	const digits = "0123456789abcdef"
+	copy(text[:], template)
+	for i, at := range digitsAt {
+		text[at], text[at+1] = digits[b[i]>>4], digits[b[i]&0xf]
+	}
+	return text
+}
+
+// Parse is the inverse of Format. It takes no other spelling, such as one in upper case.
 func Parse(id string) (b [16]byte, ok bool) {
-	if len(id) != len("<urn:uuid:>")+36 || id[:10] != "<urn:uuid:" || [5]byte{id[18], id[23], id[28], id[33], id[46]} != [5]byte{'-', '-', '-', '-', '>'} {
+	if len(id) != len(template) {
 		return b, false
 	}
-	digits := id[10:18] + id[19:23] + id[24:28] + id[29:33] + id[34:46]
-	var again [32]byte
-	_, err := hex.Decode(b[:], []byte(digits))
-	hex.Encode(again[:], b[:])
-	return b, err == nil && string(again[:]) == digits // in lower case, or Format would change it
+	for i, at := range digitsAt {
+		b[i] = uri.Unhex(id[at])<<4 | uri.Unhex(id[at+1])
+	}
+	again := format(b)
+	return b, string(again[:]) == id
 }
