@@ -39,9 +39,9 @@ type Index interface {
 	Archives(ctx context.Context) ([]*source.File, error)
 }
 
-// An Outline is enough of an Entry to know its record by, in 24 bytes. The zero value fits any record.
+// An Outline is enough of an Entry to know its record by, in 16 bytes. The zero value fits any record.
 type Outline struct {
-	second      int64
+	second      uint32 // the low bits
 	uri, digest uint32 // hashes
 	algorithm   uint8
 	hasDate     bool
@@ -50,7 +50,7 @@ type Outline struct {
 // Outline returns that of e.
 func (e Entry) Outline() Outline {
 	d := parseDigest(e.Digest)
-	o := Outline{second: e.Date.Unix(), hasDate: !e.Date.IsZero(), uri: hashOf(loosely(e.URI))}
+	o := Outline{second: uint32(e.Date.Unix()), hasDate: !e.Date.IsZero(), uri: hashOf(loosely(e.URI))}
 	if d.known {
 		o.digest, o.algorithm = hashOf(d.sum), algorithmOf(d)
 	}
@@ -69,7 +69,7 @@ func (o Outline) difference(rec *source.Record) string {
 	if o.uri != 0 && o.uri != hashOf(loosely(rec.TargetURI())) {
 		return "URL"
 	}
-	if date := dateOf(rec); o.hasDate && !date.IsZero() && date.Unix() != o.second {
+	if date := dateOf(rec); o.hasDate && !date.IsZero() && uint32(date.Unix()) != o.second {
 		return "date"
 	}
 	if o.digest == 0 {

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +29,7 @@ type and host. Also give the range of dates and the compression ratio.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with every row")
 	cmd.Flags().IntVar(&top, "top", 10, "print the first `N` rows of each table; 0 prints all")
 	return a.selecting(cmd, func(ctx context.Context, src *source.Source) error {
-		s := &statistics{Files: len(src.Files), types: table{}, statuses: table{}, mediaTypes: table{}, hosts: table{}}
+		s := &statistics{Files: len(src.Files)}
 		pass := source.Pass{Source: src, Headers: true, OnFile: s.addFile}
 		if err := source.Run(ctx, pass, measure, s.add); err != nil {
 			return err
@@ -58,27 +56,10 @@ type statistics struct {
 	First   time.Time `json:"first_date,omitzero"`
 	Last    time.Time `json:"last_date,omitzero"`
 
-	types, statuses, mediaTypes, hosts table
+	types, statuses, mediaTypes, hosts tally
 
 	sharedDecoded int64 // the size of those records of the current file that share a member
 }
-
-type tally struct{ records, bytes int64 }
-
-type table map[string]*tally
-
-func (t table) add(name string, size int64) {
-	name = cmp.Or(name[:min(len(name), 255)], "-")
-	row := t[name]
-	if row == nil {
-		row = new(tally)
-		t[strings.Clone(name)] = row
-	}
-	row.records++
-	row.bytes += size
-}
-
-func (t table) names() []string { return slices.AppendSeq(make([]string, 0, len(t)), maps.Keys(t)) }
 
 // A measurement is what the statistics take from one record.
 type measurement struct {
@@ -149,16 +130,14 @@ func (s *statistics) addFile(_ *source.File, file source.Summary) error {
 func (a *app) printStatisticsJSON(s *statistics) error {
 	b := bytes.TrimSuffix(appendJSON(nil, s), []byte("}"))
 	keys := []string{"types", "statuses", "media_types", "hosts"}
-	for i, t := range []table{s.types, s.statuses, s.mediaTypes, s.hosts} {
+	for i, t := range []*tally{&s.types, &s.statuses, &s.mediaTypes, &s.hosts} {
 		b = append(appendKey(b, keys[i]), '{')
-		names := t.names()
-		slices.Sort(names)
-		for n, name := range names {
+		for n, row := range t.byName() {
 			if n > 0 {
 				b = append(b, ',')
 			}
-			b = appendJSONString(b, name)
-			b = fmt.Appendf(b, `:{"records":%d,"bytes":%d}`, t[name].records, t[name].bytes)
+			b = appendJSONString(b, string(t.nameOf(row)))
+			b = fmt.Appendf(b, `:{"records":%d,"bytes":%d}`, row.records, row.bytes)
 			if _, err := a.out.Write(b); err != nil {
 				return err
 			}
@@ -179,30 +158,28 @@ func (a *app) printStatistics(s *statistics, top int) {
 	if !s.First.IsZero() {
 		a.println(fmt.Sprintf("from %s to %s", s.First.Format(time.RFC3339), s.Last.Format(time.RFC3339)))
 	}
-	a.printTable("type", s.types, top)
-	a.printTable("status", s.statuses, top)
-	a.printTable("media type", s.mediaTypes, top)
-	a.printTable("host", s.hosts, top)
+	a.printTable("type", &s.types, top)
+	a.printTable("status", &s.statuses, top)
+	a.printTable("media type", &s.mediaTypes, top)
+	a.printTable("host", &s.hosts, top)
 }
 
-func (a *app) printTable(title string, t table, top int) {
-	if len(t) == 0 {
+func (a *app) printTable(title string, t *tally, top int) {
+	rows := t.largestFirst()
+	if len(rows) == 0 {
 		return
 	}
-	names := t.names()
-	slices.SortFunc(names, func(x, y string) int {
-		return cmp.Or(cmp.Compare(t[y].records, t[x].records), cmp.Compare(x, y))
-	})
 	a.println("")
 	a.println(fmt.Sprintf("%-32s %10s %9s", title, "records", "bytes"))
-	for i, name := range names {
+	for i, row := range rows {
 		if i == top && top > 0 {
-			a.println(fmt.Sprintf("and %d more", len(names)-top))
+			a.println(fmt.Sprintf("and %d more", len(rows)-top))
 			break
 		}
-		line := fmt.Sprintf("%-32s %10d %9s", printable(name), t[name].records, humanize.Bytes(uint64(t[name].bytes)))
+		name := printable(string(t.nameOf(row)))
+		line := fmt.Sprintf("%-32s %10d %9s", name, row.records, humanize.Bytes(uint64(row.bytes)))
 		if a.terminal {
-			line += "  " + cmp.Or(strings.Repeat("█", int(24*t[name].records/t[names[0]].records)), "▏")
+			line += "  " + cmp.Or(strings.Repeat("█", int(24*row.records/rows[0].records)), "▏")
 		}
 		a.println(line)
 	}

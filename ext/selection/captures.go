@@ -18,15 +18,20 @@ import (
 // text or a screenshot, then matches if that does, but not the other way round.
 // Last, a warcinfo is kept if a record after it is.
 
-// A note is what the pass learns of a record, in 48 bytes.
+// A note is what the pass learns of a record's place among the others.
 type note struct {
+	id         uint64 // a hash; 0 for none
+	uri        uint64 // likewise
+	minute     uint32 // of its date
+	capture    int32  // a record of the same capture, or its own number
+	isWarcinfo bool
+	matches    bool
+}
+
+// A verdict is what remains of that for the job.
+type verdict struct {
 	offset, skip int64
-	id, uri      uint64 // hashes; 0 for none
-	minute       uint32 // of its date
 	fingerprint  fingerprint
-	capture      int32 // a record of the same capture, or its own number
-	isWarcinfo   bool
-	matches      bool
 	keep         bool
 }
 
@@ -48,6 +53,7 @@ const (
 // A survey is the notes of all records, in the order of reading.
 type survey struct {
 	notes       []note
+	verdicts    []verdict // one for each note
 	links       []link
 	files       map[*source.File][2]int // where its notes start and end
 	hasSegments bool                    // a first segment matches
@@ -93,6 +99,7 @@ func hashOf(text string) uint64 {
 
 type observation struct {
 	note
+	verdict
 	file      *source.File
 	links     []link
 	isSegment bool
@@ -117,7 +124,7 @@ func (r *rule) survey(ctx context.Context, filter source.Filter) (*survey, error
 func observe(rec *source.Record) observation {
 	at := rec.Place()
 	x := observation{file: rec.File, isSegment: rec.Header.Has(warc.HeaderSegmentNumber)}
-	x.note = note{offset: at.Offset, skip: at.Skip, fingerprint: fingerprintOf(rec)}
+	x.verdict = verdict{offset: at.Offset, skip: at.Skip, fingerprint: fingerprintOf(rec)}
 	x.isWarcinfo = rec.Type() == warc.TypeWarcinfo
 	if x.isWarcinfo {
 		return x
@@ -148,7 +155,7 @@ func observe(rec *source.Record) observation {
 func (s *survey) add(x observation) error {
 	number := len(s.notes)
 	x.capture = int32(number)
-	s.notes = append(s.notes, x.note)
+	s.notes, s.verdicts = append(s.notes, x.note), append(s.verdicts, x.verdict)
 	for _, l := range x.links {
 		l.from = int32(number)
 		s.links = append(s.links, l)
@@ -243,9 +250,9 @@ func (s *survey) spreadMatches() {
 func (s *survey) decide(invert bool) {
 	isNeeded := false // a record is kept between here and the next warcinfo
 	for n := len(s.notes) - 1; n >= 0; n-- {
-		x := &s.notes[n]
+		x := &s.verdicts[n]
 		x.keep = s.notes[s.captureOf(int32(n))].matches != invert
-		if x.isWarcinfo {
+		if s.notes[n].isWarcinfo {
 			x.keep = x.keep || isNeeded
 			continue
 		}
@@ -254,18 +261,19 @@ func (s *survey) decide(invert bool) {
 		}
 		isNeeded = isNeeded || x.keep
 	}
+	s.notes = nil
 }
 
 // keeps returns the decision on a record, if it is the one that the survey saw in its place.
 func (s *survey) keeps(rec *source.Record, invert bool) (bool, error) {
 	span := s.files[rec.File]
-	notes := s.notes[span[0]:span[1]]
-	i, found := slices.BinarySearchFunc(notes, rec.Place(), func(x note, at source.Place) int {
+	verdicts := s.verdicts[span[0]:span[1]]
+	i, found := slices.BinarySearchFunc(verdicts, rec.Place(), func(x verdict, at source.Place) int {
 		return cmp.Or(cmp.Compare(x.offset, at.Offset), cmp.Compare(x.skip, at.Skip))
 	})
 	switch {
-	case found && notes[i].fingerprint.fits(rec):
-		return notes[i].keep, nil
+	case found && verdicts[i].fingerprint.fits(rec):
+		return verdicts[i].keep, nil
 	case !found && rec.ARC && !rec.HasPayload():
 		return invert, nil // a conversion keeps the bytes between records in one of its own
 	}

@@ -174,7 +174,7 @@ func (p *predicate) mayHaveDigest(e cdx.Entry) bool {
 	return !isComparable || p.digests[stated] != nil
 }
 
-// located is the lines that the planner has taken, in 48 bytes each.
+// located is the lines that the planner has taken, in 40 bytes each.
 type located struct {
 	byFile   map[*source.File][]line // sorted by offset, once all are added
 	postKeys map[source.Place]string
