@@ -81,15 +81,20 @@ func crawlFolder(dir, corpus string) {
 		check(f.Close())
 	}))
 	defer server.Close()
+	writeURLs(dir, server.URL, "urls")
+	run("wget", "-q", "--no-proxy", "-i", "urls", "-O", os.DevNull, "--warc-file="+corpus, "--no-warc-keep-log")
+}
+
+// writeURLs lists the URL of each file in a folder that is served at base.
+func writeURLs(dir, base, list string) {
 	var urls strings.Builder
 	check(fs.WalkDir(os.DirFS(dir), ".", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.Type().IsRegular() && !strings.HasSuffix(path, ".gz") {
-			urls.WriteString(server.URL + (&url.URL{Path: "/" + path}).EscapedPath() + "\n")
+			urls.WriteString(base + (&url.URL{Path: "/" + path}).EscapedPath() + "\n")
 		}
 		return err
 	}))
-	check(os.WriteFile("urls", []byte(urls.String()), 0o666))
-	run("wget", "-q", "--no-proxy", "-i", "urls", "-O", os.DevNull, "--warc-file="+corpus, "--no-warc-keep-log")
+	check(os.WriteFile(list, []byte(urls.String()), 0o666))
 }
 
 func writeTiny(path string) {

@@ -40,7 +40,7 @@ type batch struct {
 }
 
 func newCompression(newCompressor func() warc.Compressor) *compression {
-	return &compression{newCompressor: newCompressor, busy: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	return &compression{newCompressor: newCompressor, busy: make(chan struct{}, runtime.GOMAXPROCS(0)+1)}
 }
 
 func newCompressionBy(packer Packer) *compression {
@@ -65,7 +65,7 @@ func isHuge(r *Record) bool { return r.spilled != nil && r.spilled.Size() >= hug
 func (c *compression) packAtOnce(records []*Record, use func(*batch) error) error {
 	b, ok := c.batches.Get().(*batch)
 	if !ok {
-		b = new(batch)
+		b = &batch{members: spool.Buffer{Limit: 2 * inMemory}}
 		b.writer = warc.NewCompressedWriter(&b.members, c.newCompressor())
 	}
 	for _, r := range records {
@@ -85,7 +85,7 @@ func (c *compression) packAtOnce(records []*Record, use func(*batch) error) erro
 func (c *compression) packOnAllCores(records []*Record, use func(*batch) error) error {
 	c.huge.Lock()
 	defer c.huge.Unlock()
-	var b batch
+	b := batch{members: spool.Buffer{Limit: inMemory}}
 	defer b.members.Reset()
 	pipeline := output.NewPipeline(c.packer, &b.members, 0)
 	b.writer = warc.NewWriter(pipeline)

@@ -84,8 +84,8 @@ func (r *Record) readBlock(block io.Reader) error {
 // hold makes block r's, without a copy.
 func (r *Record) hold(block *spool.Buffer) {
 	r.Block, r.spilled = nil, block
-	if inMemory, ok := block.Bytes(); ok {
-		r.Block, r.spilled = inMemory, nil
+	if held, ok := block.Bytes(); ok {
+		r.Block, r.spilled = held, nil
 	}
 }
 

@@ -28,7 +28,12 @@ type wire struct {
 	err            error // of keeping them
 }
 
-var wires = sync.Pool{New: func() any { return new(wire) }}
+// inMemory is how much of a message is kept there. It is little, since any number of exchanges may be open.
+const inMemory = 512 << 10
+
+var wires = sync.Pool{New: func() any {
+	return &wire{sent: spool.Buffer{Limit: inMemory}, received: spool.Buffer{Limit: inMemory}}
+}}
 
 func (w *wire) reset() {
 	w.sent.Reset()

@@ -10,6 +10,7 @@ import (
 	"net/textproto"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -35,7 +36,7 @@ type fetching struct {
 	lists   []string
 	headers []string
 
-	// out describes OUT. It also makes it from the recording, if that is not a plain matter of compression.
+	// out describes OUT. It also makes it from the recording, unless OUT is one plain or gzip WARC.
 	out conversion
 }
 
@@ -140,7 +141,8 @@ func (f *fetching) run(cmd *cobra.Command, urls []string) error {
 	if err := lists.NotInput(f.out.path); err != nil {
 		return err
 	}
-	if f.out.MaxSize > 0 || f.out.Train || !endsIn(f.out.path, ".warc", ".warc.gz", ".warc.zst") {
+	// zstd could be written directly, but its tables and the open responses would not fit in memory together.
+	if f.out.MaxSize > 0 || !endsIn(f.out.path, ".warc", ".warc.gz") {
 		return f.recordAndConvert(ctx, urls)
 	}
 	return f.record(ctx, urls, f.out.path, f.out.Packer)
@@ -209,6 +211,7 @@ func (f *fetching) recordAndConvert(ctx context.Context, urls []string) error {
 	if !exists(recording) {
 		return recordErr
 	}
+	debug.FreeOSMemory()
 	if err := f.app.runJob(context.WithoutCancel(ctx), []string{recording}, f.out.run); err != nil {
 		f.app.report.printf("what was fetched is left in %s", recording)
 		return err

@@ -36,7 +36,9 @@ type reply struct {
 	cut       error  // why the body is not whole
 }
 
-func newWorker(r *recording) *worker { return &worker{recording: r, buffer: make([]byte, 64<<10)} }
+func newWorker(r *recording) *worker {
+	return &worker{recording: r, buffer: make([]byte, 64<<10), body: spool.Buffer{Limit: 256 << 10}}
+}
 
 func (w *worker) run(ctx context.Context) {
 	for {

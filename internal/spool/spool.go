@@ -3,6 +3,7 @@ package spool
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 )
@@ -13,6 +14,8 @@ const memoryLimit = 2 << 20
 type Buffer struct {
 	// Dir is where that file goes; "" means the system's folder for them.
 	Dir string
+	// Limit, if set, takes the place of the 2 MiB, for those who have many Buffers.
+	Limit int
 
 	memory []byte
 	file   *os.File
@@ -20,9 +23,10 @@ type Buffer struct {
 }
 
 func (b *Buffer) Write(p []byte) (n int, err error) {
-	if b.file == nil && len(b.memory)+len(p) <= memoryLimit {
+	limit := cmp.Or(b.Limit, memoryLimit)
+	if b.file == nil && len(b.memory)+len(p) <= limit {
 		if need := len(b.memory) + len(p); need > cap(b.memory) { // append would leave five times as much garbage
-			b.memory = append(make([]byte, 0, min(2*need, memoryLimit)), b.memory...)
+			b.memory = append(make([]byte, 0, min(2*need, limit)), b.memory...)
 		}
 		b.memory = append(b.memory, p...)
 		b.size += int64(len(p))
@@ -80,5 +84,5 @@ func (b *Buffer) Reset() {
 		_ = b.file.Close()
 		_ = os.Remove(b.file.Name())
 	}
-	*b = Buffer{Dir: b.Dir, memory: b.memory[:0]}
+	*b = Buffer{Dir: b.Dir, Limit: b.Limit, memory: b.memory[:0]}
 }
