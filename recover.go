@@ -14,7 +14,7 @@ import (
 // The search starts over from the damaged record, because a wrong length may
 // have led past good ones. Where members hold one record each, it goes from
 // member to member. Otherwise it scans the decoded bytes for a header whose
-// length leads to a trailer. It goes back only while stream.Stream.Thrifty
+// length leads to a trailer. It goes back only while stream.Stream.MayRewind
 // allows, so that a file full of damage still takes linear time.
 
 // history is what the records so far suggest about the rest of the file.
@@ -109,7 +109,7 @@ func (r *Reader) findRecord(e *Error) error {
 
 // search goes back to the damaged record, if it can, and on from there to a good one.
 func (r *Reader) search(e *Error) error {
-	if !r.s.Thrifty() || !r.s.Rewind(r.start) {
+	if !r.s.MayRewind() || !r.s.Rewind(r.start) {
 		return r.resyncAfter(r.scan(), e)
 	}
 	// A member that starts with a record most likely holds only that one,
@@ -198,7 +198,7 @@ func (r *Reader) atRecord() bool {
 	if checkVersion(string(syntax.TrimCR(version)), tolerate) != nil {
 		return false
 	}
-	if _, skip := r.s.Place(); r.compressed() && skip == 0 || !r.s.Thrifty() {
+	if _, skip := r.s.Place(); r.compressed() && skip == 0 || !r.s.MayRewind() {
 		return true // it is read as a record, and reported if it is none
 	}
 	mark := r.s.Mark()

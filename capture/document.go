@@ -33,7 +33,8 @@ func (e incompleteError) Is(target error) bool {
 type Document struct {
 	// Record is the capture's own, which has its URI, date and ID.
 	Record *source.Record
-	// Original is the record that holds the payload of a revisit, and is otherwise nil. Only its header and place are good.
+	// Original is the record that holds the payload of a revisit, and is otherwise nil.
+	// Only its header and place are good.
 	Original *source.Record
 	// Via holds the places of the other revisits that lead to Original, if any do.
 	Via []source.Place

@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -31,7 +29,7 @@ import (
 var ErrNoOriginal = errors.New("the original of this revisit is not among the inputs")
 
 // ErrUnread is matched by that error too, if the original may be in something that could not be read.
-var ErrUnread = errors.New("it may be in")
+var ErrUnread = errors.New("it may be in what cannot be read")
 
 const (
 	maxChain  = 8    // revisits that refer to revisits
@@ -340,66 +338,11 @@ func (s *search) follow(revisit *source.Record) bool {
 	return s.found != nil
 }
 
-// A likeness is how a record's payload compares with the revisit's digest.
-type likeness int
-
-const (
-	otherPayload likeness = iota
-	samePart              // the digest is that of the bytes which an incomplete capture has
-	sameWhole
-)
-
-// compare consumes nothing of rec.
-func (s *search) compare(rec *source.Record) likeness {
-	stated := digestOf(rec.Record)
-	isComparable := stated.algorithm == s.digest.algorithm || !s.digest.known
-	if !holdsPayload(rec) || isComparable && stated != s.digest {
-		return otherPayload
-	}
-	stored, err := s.newMessage(s.ctx, rec)
-	if err != nil {
-		s.failure = err
-		return otherPayload
-	}
-	result := sameWhole
-	if !isComparable {
-		result = s.hash(stored, (*httpmsg.Message).Payload)
-	}
-	if result == otherPayload { // many crawlers hash the chunk framing too
-		result = s.hash(stored, (*httpmsg.Message).Body)
-	}
-	if m, err := rec.HTTP(); err != nil || stored.shortfall(m) != "" {
-		return min(result, samePart)
-	}
-	return result
-}
-
-func (s *search) hash(stored *message, part func(*httpmsg.Message) (io.Reader, error)) likeness {
-	stored.reserved = true
-	defer stored.release()
-	m, err := stored.open()
-	if err != nil {
-		return otherPayload
-	}
-	r, err := part(m)
-	if err != nil {
-		return otherPayload
-	}
-	sum := s.digest.hasher()
-	_, err = io.Copy(sum.Hash, r)
-	switch {
-	case knownDigest(sum.Digest()) != s.digest:
-		return otherPayload
-	case err != nil:
-		return samePart
-	}
-	return sameWhole
-}
-
 func (s *search) missing() error {
 	var text strings.Builder
-	fields := []string{warc.HeaderRefersTo, warc.HeaderRefersToTargetURI, warc.HeaderRefersToDate, warc.HeaderPayloadDigest}
-	for _, name := range fields {
+	for _, name := range []string{
+		warc.HeaderRefersTo, warc.HeaderRefersToTargetURI, warc.HeaderRefersToDate, warc.HeaderPayloadDigest,
+	} {
 		if value := s.revisit.Header.Get(name); value != "" {
 			fmt.Fprintf(&text, "; %s is %.200q", name, value)
 		}
@@ -411,5 +354,5 @@ func (s *search) missing() error {
 	case errors.Is(s.failure, errors.ErrUnsupported):
 		return fmt.Errorf("%w%s; it may be in %s", ErrNoOriginal, text.String(), s.failure.Error())
 	}
-	return fmt.Errorf("%w%s; %w %s", ErrNoOriginal, text.String(), ErrUnread, s.failure.Error())
+	return fmt.Errorf("%w%s; %w: %s", ErrNoOriginal, text.String(), ErrUnread, s.failure.Error())
 }

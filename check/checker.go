@@ -177,7 +177,7 @@ func findingOf(problem *source.Error) Finding {
 	if e.Recovered {
 		finding.Message += fmt.Sprintf("; bytes %d to %d cannot be read", e.Offset, e.Resume)
 	}
-	finding.Offset, finding.RecordID = e.Offset, problem.RecordID
+	finding.Offset, finding.RecordID = e.Offset, problem.Header.Get(warc.HeaderRecordID)
 	return finding
 }
 

@@ -23,9 +23,6 @@ import (
 // ErrEmpty is the error of a job that has nothing to write.
 var ErrEmpty = errors.New("there is no record to write, and an archive must have one")
 
-// ErrChanged is matched by the error for an input that is not the same from one reading to the next.
-var ErrChanged = errors.New("the file has changed while it was being read")
-
 // Options holds the settings of a job. The zero value writes one plain file.
 type Options struct {
 	// Packer compresses the records.

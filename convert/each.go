@@ -319,7 +319,7 @@ func (e *eachJob) copyInput(to *output.File, from *source.File) error {
 		return err
 	}
 	if copied != checked {
-		return &source.Error{File: from, Err: ErrChanged}
+		return &source.Error{File: from, Err: source.ErrChanged}
 	}
 	if err := to.Finish(); err != nil || !e.Verify {
 		return err

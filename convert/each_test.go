@@ -158,8 +158,8 @@ func TestAnInputThatChanges(t *testing.T) {
 		name, drop, after string
 		want              error
 	}{
-		{"copied and grown", "none", before + response("none", 3, "c"), convert.ErrChanged},
-		{"rewritten and grown", "b", before + response("c", 3, "c"), convert.ErrChanged},
+		{"copied and grown", "none", before + response("none", 3, "c"), source.ErrChanged},
+		{"rewritten and grown", "b", before + response("c", 3, "c"), source.ErrChanged},
 		{"copied and failing", "none", "", cause},
 		{"rewritten and failing", "b", "", cause},
 	} {

@@ -104,7 +104,7 @@ func copyMember(w io.Writer, rec *source.Record) error {
 // rereadError describes the failure to read again what has been read once.
 func rereadError(f *source.File, err error) error {
 	if err == io.EOF {
-		err = ErrChanged
+		err = source.ErrChanged
 	}
 	return &source.Error{File: f, Err: err}
 }

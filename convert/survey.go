@@ -13,7 +13,7 @@ import (
 // are selected, which revisits lose their original, and which payloads repeat.
 //
 // It remembers records by place. The reading that writes them must come to
-// the same headers at the same places, or the job fails with ErrChanged.
+// the same headers at the same places, or the job fails with source.ErrChanged.
 type survey struct {
 	files    map[*source.File]*tally
 	tallies  []tally // by the number of the file

@@ -165,7 +165,7 @@ func (w *writer) startArchive(t *target) error {
 func (w *writer) endFile(f *source.File, _ source.Summary) error {
 	// A Transform may refuse a record, and depends on nothing that the survey found.
 	if w.survey != nil && w.Transform == nil && w.fingerprint != w.survey.files[f].fingerprint {
-		return &source.Error{File: f, Err: ErrChanged}
+		return &source.Error{File: f, Err: source.ErrChanged}
 	}
 	w.fingerprint = 0
 	t := w.targets[f]

@@ -103,32 +103,46 @@ func TestRevisitsAndFailures(t *testing.T) {
 		Equal(t, "files", Files(filepath.Join(dir, "h")), []string{"back", "by-date", "by-digest", "by-id", "cut", "cut-coding", "cut-range~http206", "cut-short",
 			"empty~http302", "gone~http404", "marginalia", "original", "whole-range"})
 		for _, e := range slices.DeleteFunc(entries, func(e extract.Entry) bool { return e.Status == "302" }) {
-			Equal(t, e.Path, []any{ReadFile(t, filepath.Join(dir, e.Path)), e.Incomplete != ""}, []any{"body", strings.HasPrefix(e.Path, "h/cut")})
+			Equal(t, "contents of "+e.Path, ReadFile(t, filepath.Join(dir, e.Path)), "body")
+			Equal(t, e.Path+" is incomplete", e.Incomplete != "", strings.HasPrefix(e.Path, "h/cut"))
 		}
-		Equal(t, "failures", []any{len(failures), errors.Is(failures[0], capture.ErrNoOriginal)}, []any{4, true})
+		if len(failures) != 4 || !errors.Is(failures[0], capture.ErrNoOriginal) {
+			t.Errorf("failures are %q, want four, of which the first is a missing original", failures)
+		}
 	}
 }
 
 func TestARevisitGetsItsOwnDocument(t *testing.T) {
-	const page, download = "200 OK\r\nContent-Type: text/plain\r\nContent-Encoding: gzip\r\n\r\n", "200 OK\r\nContent-Type: application/gzip\r\n\r\n"
+	const (
+		page     = "200 OK\r\nContent-Type: text/plain\r\nContent-Encoding: gzip\r\n\r\n"
+		download = "200 OK\r\nContent-Type: application/gzip\r\n\r\n"
+	)
 	record := func(typ, rest string, fields ...string) string {
 		return Record(typ, "HTTP/1.1 "+rest, append(fields, "WARC-Target-URI: http://h/a")...)
 	}
-	same, later := "WARC-Payload-Digest: "+Digest(Gzip("hi")), strings.Replace(Date, "Z", ".5Z", 1)
-	for archive, want := range map[string]string{
-		record("response", download+Gzip("hi"), same) + record("revisit", page, same):                                 "hi",
-		record("response", page+Gzip("hi"), same) + record("revisit", download, same):                                 Gzip("hi"),
-		record("response", page+Gzip("hi"), same) + record("revisit", "200 OK\r\nContent-Encoding: br\r\n\r\n", same): "hi",
-		record("response", page+"late", "WARC-Date: "+later) + record("response", page+"early") +
-			record("revisit", "304 Same\r\n\r\n", "WARC-Refers-To-Date: "+Date): "early",
-		record("response", "204 None\r\nContent-Length: 9\r\n\r\n"): "",
-		record("response", page+"early") + record("response", page+"late", "WARC-Date: "+later) +
-			record("revisit", "304 Same\r\n\r\n", "WARC-Refers-To-Date: "+later): "late",
+	coded, later := Gzip("hi"), strings.Replace(Date, "Z", ".5Z", 1)
+	same := "WARC-Payload-Digest: " + Digest(coded)
+	early, late := record("response", page+"early"), record("response", page+"late", "WARC-Date: "+later)
+	unchangedSince := func(date string) string {
+		return record("revisit", "304 Same\r\n\r\n", "WARC-Refers-To-Date: "+date)
+	}
+	for _, tc := range []struct{ name, archive, want string }{
+		{"a page after a download", record("response", download+coded, same) + record("revisit", page, same), "hi"},
+		{"a download after a page", record("response", page+coded, same) + record("revisit", download, same), coded},
+		{"another coding", record("response", page+coded, same) +
+			record("revisit", "200 OK\r\nContent-Encoding: br\r\n\r\n", same), "hi"},
+		{"a date without a fraction", late + early + unchangedSince(Date), "early"},
+		{"a date with one", early + late + unchangedSince(later), "late"},
+		{"no content", record("response", "204 None\r\nContent-Length: 9\r\n\r\n"), ""},
 	} {
-		dir := t.TempDir()
-		entries, failures := run(t, extract.Options{}, dir, archive)
-		last := entries[len(entries)-1]
-		Equal(t, archive, []any{ReadFile(t, filepath.Join(dir, last.Path)), last.Incomplete, len(failures)}, []any{want, "", 0})
+		t.Run(tc.name, func(t *testing.T) {
+			dir := t.TempDir()
+			entries, failures := run(t, extract.Options{}, dir, tc.archive)
+			last := entries[len(entries)-1]
+			Equal(t, "contents", ReadFile(t, filepath.Join(dir, last.Path)), tc.want)
+			Equal(t, "incomplete", last.Incomplete, "")
+			Equal(t, "failures", failures, []error(nil))
+		})
 	}
 }
 
@@ -142,7 +156,9 @@ func TestNothingIsWrittenOutside(t *testing.T) {
 	archive := Resource("http://a/victim", "x") + Resource("http://b/soft", "x") + Resource("http://b/hard", "x")
 	for _, o := range []extract.Options{{}, {Force: true}} {
 		entries, _ := run(t, o, dir, archive)
-		Equal(t, "outside", []any{len(entries), Files(outside), ReadFile(t, victim)}, []any{3, []string{"victim"}, "untouched"})
+		Equal(t, "files written", len(entries), 3)
+		Equal(t, "files outside", Files(outside), []string{"victim"})
+		Equal(t, "the file outside", ReadFile(t, victim), "untouched")
 	}
 	_, err := extract.Options{}.To(t.Context(), new(source.Source), dir)
 	Equal(t, "a second extraction", errors.Is(err, fs.ErrExist), true)

@@ -69,7 +69,8 @@ func foldersFor(p uri.Parts) (folders []string, rest string) {
 }
 
 func splitExt(name string) (stem, ext string) {
-	if ext = path.Ext(name); len(ext) > 12 || ext == name {
+	ext = path.Ext(name)
+	if len(ext) > 12 || ext == name {
 		return name, ""
 	}
 	return strings.TrimSuffix(name, ext), ext

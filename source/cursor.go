@@ -106,10 +106,10 @@ func (c *cursor) options(mayRecover bool) warc.Options {
 	return opts
 }
 
-// identify adds the ID of the current record to a problem with it.
+// identify adds the header of the current record to a problem with it.
 func (c *cursor) identify(e *Error) *Error {
 	if at, ok := e.Place(); ok && c != nil && c.current != nil && at == c.current.Place() {
-		e.RecordID, e.Header = c.current.RecordID(), c.current.Header
+		e.Header = c.current.Header
 	}
 	return e
 }

@@ -32,7 +32,8 @@ type File struct {
 	Parent *File
 	// Contents is what a [Lister] has learnt of a file that holds others.
 	Contents any
-	// Size, if not 0, is the length of what Opener gives, which must then be no pipe. Small files are read side by side.
+	// Size, if not 0, is the length of what Opener gives, which must then be no pipe.
+	// Small files are read side by side.
 	Size int64
 
 	resolver *Resolver
@@ -46,7 +47,6 @@ type File struct {
 	recording *recording // of a pipe
 	drained   bool       // a pipe has been read without that
 	readWhole bool       // a pass has set out to read all of it
-	asPipe    bool       // it is on a server that knows no ranges
 }
 
 // An Opener opens the file of that name. It may be called from several goroutines at once.
@@ -151,11 +151,8 @@ func (f *File) open(ctx context.Context, seek bool) (*Handle, error) {
 			lasting = context.WithoutCancel(ctx) // a recording outlives the pass that starts it
 		}
 		h, err := f.openName(ctx, lasting)
-		if err != nil || h.pipe == nil && !f.asPipe {
+		if err != nil || h.pipe == nil {
 			return h, err
-		}
-		if h.pipe == nil {
-			h.pipe = &interruptible{r: h.Section(0, -1)}
 		}
 		f.recording = &recording{pipe: h.pipe.r, closer: h}
 	}
@@ -207,8 +204,10 @@ func openStore(open func() (io.ReadCloser, error)) (*Handle, error) {
 func (f *File) download() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.asPipe = f.spooled && f.readWhole
-	return f.asPipe
+	if f.spooled && f.readWhole && !f.downloads {
+		f.downloads = true
+	}
+	return f.downloads
 }
 
 var errDrained = errors.New("a pipe can be read only once, unless Source.Spool is called first")

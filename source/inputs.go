@@ -61,7 +61,8 @@ func (s *inputSet) add(f *File) {
 func (s *Source) localInputs() (*inputSet, error) {
 	s.cache.listing.Lock()
 	defer s.cache.listing.Unlock()
-	if known := s.cache.inputs; known != nil && known.protected == len(s.protected) && slices.Equal(known.files, s.Files) {
+	known := s.cache.inputs
+	if known != nil && known.protected == len(s.protected) && slices.Equal(known.files, s.Files) {
 		return known, nil
 	}
 	inputs := &inputSet{files: slices.Clone(s.Files), protected: len(s.protected), byInode: map[uint64][]fs.FileInfo{}}

@@ -33,9 +33,7 @@ type Error struct {
 	Kind Kind
 	// Err holds a *warc.Error if the problem has a place. Its Ordinal is -1 for a record that was reached by seeking.
 	Err error
-	// RecordID is that of a damaged record, if its header could be read.
-	RecordID string
-	// Header is all of that header. It has not been verified.
+	// Header is that of a damaged record, if it could be read. It has not been verified.
 	Header warc.Header
 	// Index names the index that gave the place, if one did.
 	Index string
@@ -125,11 +123,14 @@ func kindOf(err error) Kind {
 	if !ok {
 		return Failure
 	}
-	if stream.IsDamage(at.Err) || errors.Is(at, warc.ErrSyntax) || errors.Is(at, warc.ErrTooLarge) || at.Err == ErrNoRecord {
+	if stream.IsDamage(at.Err) || errors.Is(at, warc.ErrSyntax) || at.Err == ErrNoRecord {
 		return Damage
 	}
 	return Failure
 }
+
+// ErrChanged is matched by the error of a job that reads a file twice, and does not find the same records.
+var ErrChanged = errors.New("the file has changed since the job first read it")
 
 // ErrNoRecord is matched by the error for an offset at or past the end of a file.
 var ErrNoRecord = errors.New("the file has no record there")

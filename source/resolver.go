@@ -180,7 +180,8 @@ func endingsAfterArchive(name string) (rest []string, ok bool) {
 // In a folder, such a file is an input whatever its bytes are, so that a damaged one is not passed over in silence.
 func NamedLikeArchive(name string) bool {
 	rest, ok := endingsAfterArchive(name)
-	return ok && !slices.ContainsFunc(rest, func(ending string) bool { return !slices.Contains(wrapperEndings, ending) })
+	isForeign := func(ending string) bool { return !slices.Contains(wrapperEndings, ending) }
+	return ok && !slices.ContainsFunc(rest, isForeign)
 }
 
 func startsWARC(head []byte) bool {

@@ -77,7 +77,10 @@ func TestARangeGoesOnAfterDamage(t *testing.T) {
 				}
 				return nil
 			})
-			Equal(t, fmt.Sprint("record ", bad), []any{sound, reports, err}, []any{2, 1, nil})
+			if sound != 2 || reports != 1 || err != nil {
+				t.Errorf("with record %d damaged: %d sound records, %d reports and error %v; want 2, 1 and none",
+					bad, sound, reports, err)
+			}
 		}
 	}
 }
@@ -97,11 +100,14 @@ func TestStoppingInsideAMemberVerifiesIt(t *testing.T) {
 func TestFailuresNameTheFile(t *testing.T) {
 	good := &source.File{Name: WriteFile(t, t.TempDir(), "a", Resource("dns:a", ""))}
 	_, err := uris(t, &source.File{Name: "nowhere"}, good)
-	Equal(t, "missing", []bool{errors.Is(err, fs.ErrNotExist), strings.HasPrefix(err.Error(), "nowhere: ")}, []bool{true, true})
+	if !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(err.Error(), "nowhere: ") {
+		t.Errorf("a missing file gives %v, want its name and fs.ErrNotExist", err)
+	}
 
 	failures, stop := 0, errors.New("the job's own")
 	src := source.Source{Files: []*source.File{{Name: "nowhere"}, good, good}, OnFailure: func(*source.Error) { failures++ }}
-	Equal(t, "going on", []any{src.Each(t.Context(), func(*source.Record) error { return stop }), failures}, []any{stop, 1})
+	Equal(t, "error with OnFailure", src.Each(t.Context(), func(*source.Record) error { return stop }), stop)
+	Equal(t, "failures", failures, 1)
 }
 
 func TestInterruptingAStalledPipe(t *testing.T) {
@@ -121,7 +127,7 @@ func TestWithin(t *testing.T) {
 	} {
 		got, err := source.Within("https://host/base/?token=1", name)
 		if (err != nil) != (want == "") || err == nil && got != "https://host/base/"+want+"?token=1" {
-			t.Errorf("%s: %s, %v", name, got, err)
+			t.Errorf("Within(%q) = %q, %v; want %q under the base, or an error for none", name, got, err, want)
 		}
 	}
 }

@@ -17,8 +17,6 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).diff) }
-
 // A differ is one run of diff. OLD is the input of the job, and NEW is opened beside it.
 type differ struct {
 	*app

@@ -27,8 +27,6 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).fetch) }
-
 // A fetching is a run of the command fetch.
 type fetching struct {
 	app     *app

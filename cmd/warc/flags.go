@@ -124,7 +124,6 @@ func (in *input) validate(args []string) error {
 		if r.Offset < 0 || len(in.lengths) > 0 && r.Length <= 0 {
 			return usageError("--offset cannot be negative, and --length must be positive")
 		}
-		r.Length = min(r.Length, 1<<61)
 		in.Ranges = append(in.Ranges, r)
 	}
 	return in.Validate()
@@ -138,8 +137,9 @@ func (s *byteSize) String() string { return strconv.FormatInt(int64(*s), 10) }
 
 func (s *byteSize) Set(text string) error {
 	n, err := humanize.ParseBytes(text)
-	if *s = byteSize(n); err != nil || *s <= 0 || strings.Contains(text, ",") {
+	if err != nil || byteSize(n) <= 0 || strings.Contains(text, ",") {
 		return errors.New("not a size such as 500MB or 1GiB")
 	}
+	*s = byteSize(n)
 	return nil
 }

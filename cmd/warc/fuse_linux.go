@@ -18,16 +18,18 @@ import (
 
 var errNoFUSE error
 
-// serve mounts fsys on dir until ctx is done or someone unmounts it.
-func serve(ctx context.Context, fsys *warc.FS, name, dir string, mounted func()) error {
+// serveFUSE mounts fsys on dir until ctx is done or someone unmounts it.
+func serveFUSE(ctx context.Context, fsys *warc.FS, name, dir string, mounted func()) error {
 	if _, err := os.ReadDir(dir); err != nil {
 		return err
 	}
 	forever := 24 * time.Hour
 	server, err := fs.Mount(dir, &folder{fsys: fsys}, &fs.Options{
 		EntryTimeout: &forever, AttrTimeout: &forever, UID: uint32(os.Getuid()), GID: uint32(os.Getgid()),
-		MountOptions: fuse.MountOptions{FsName: strings.ReplaceAll(name, ",", "_"), Name: "warc", Options: []string{"ro"},
-			DirectMount: true, DirectMountFlags: syscall.MS_RDONLY | syscall.MS_NOSUID | syscall.MS_NODEV, MaxWrite: 1 << 20},
+		MountOptions: fuse.MountOptions{
+			FsName: strings.ReplaceAll(name, ",", "_"), Name: "warc", Options: []string{"ro"}, MaxWrite: 1 << 20,
+			DirectMount: true, DirectMountFlags: syscall.MS_RDONLY | syscall.MS_NOSUID | syscall.MS_NODEV,
+		},
 	})
 	if err != nil {
 		return fmt.Errorf("mounting %s through FUSE: %w", dir, err)

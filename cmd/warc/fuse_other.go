@@ -12,4 +12,4 @@ import (
 
 var errNoFUSE = errors.New("mount is not supported on " + runtime.GOOS + `; "warc extract" writes the files instead`)
 
-func serve(context.Context, *warc.FS, string, string, func()) error { return errNoFUSE }
+func serveFUSE(context.Context, *warc.FS, string, string, func()) error { return errNoFUSE }

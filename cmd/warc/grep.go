@@ -17,8 +17,6 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).grep) }
-
 // A grepper is one run of grep.
 type grepper struct {
 	*app

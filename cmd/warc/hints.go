@@ -51,7 +51,7 @@ func hintFor(err error) string {
 		return "--base DIR names the files by their paths under DIR"
 	case errors.Is(err, convert.ErrSameName):
 		return "give a folder that holds both, or --base DIR, so that their paths under it are kept"
-	case errors.Is(err, convert.ErrChanged):
+	case errors.Is(err, source.ErrChanged):
 		return "wait until whatever writes it has finished"
 	case errors.Is(err, convert.ErrDictionary):
 		return "--dictionary auto trains one on the records that are kept"

@@ -1,4 +1,7 @@
-// Command warc lists, reads, checks, repairs, indexes, converts and mounts web archives.
+// Command warc reads, searches, checks, changes, replays and records web archives.
+//
+// It holds only flags and printing. Each command is a file that turns its flags into a
+// call of the library; job.go opens the inputs, and report.go writes standard error.
 package main
 
 import (
@@ -51,7 +54,11 @@ func run(args []string) int {
 		err = flushErr
 	}
 	a.report.summarise()
+	return a.exitStatus(ctx, cmd, err)
+}
 
+// exitStatus reports the error with which a command has ended, if any, and decides on the status.
+func (a *app) exitStatus(ctx context.Context, cmd *cobra.Command, err error) int {
 	switch {
 	case ctx.Err() != nil && err != nil:
 		a.report.printf("interrupted")
@@ -79,13 +86,15 @@ func (e usageError) Error() string { return string(e) }
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "warc",
-		Short: "Read, check, index and convert web archives",
-		Long: `Read, check, index and convert web archives: WARC, ARC and WACZ; plain, gzip or zstd.
+		Short: "Read, search, check, change, replay and record web archives",
+		Long: `Read, search, check, change, replay and record web archives: WARC, ARC and WACZ.
 
 A FILE is a path, a folder of archives, an http(s) or s3 URL, or - for standard input.
 Exit status: 0 for success, 1 for damage, a failure or something not found, 2 for wrong usage.`,
 		Example: `  warc ls crawl.warc.gz
   warc cat --url example.org/about --payload crawl.warc.gz
+  warc grep -i --text home crawl.warc.gz
+  warc serve crawl.warc.gz
   warc check crawls/
   warc index -o crawl.cdxj crawl.warc.gz`,
 		Version:       version(),
@@ -99,21 +108,30 @@ Exit status: 0 for success, 1 for damage, a failure or something not found, 2 fo
 	}
 	root.SetUsageTemplate(usageTemplate)
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.ls(), a.cat(), a.extract(), a.stats(), a.check(), a.repair(), a.index(), a.convert(), a.mount())
-	for _, command := range moreCommands {
-		root.AddCommand(command(a))
-	}
+	addGroup(root, "Look inside", a.ls(), a.cat(), a.grep(), a.stats(), a.extract())
+	addGroup(root, "Browse", a.serve(), a.mount())
+	addGroup(root, "Verify", a.check(), a.diff())
+	addGroup(root, "Write", a.convert(), a.repair(), a.index(), a.fetch())
 	return root
 }
 
-// moreCommands are those that add themselves from their own files.
-var moreCommands []func(*app) *cobra.Command
+func addGroup(root *cobra.Command, task string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: task, Title: task + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = task
+		root.AddCommand(cmd)
+	}
+}
 
 // usageTemplate puts the examples last, where they stay on the screen.
 const usageTemplate = `Usage:
   {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND [flags] FILE...
+{{- range $group := .Groups}}
 
-Commands:{{range .Commands}}{{if .IsAvailableCommand}}
+{{.Title}}{{range $.Commands}}{{if eq .GroupID $group.ID}}
+  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{end}}
+
+Other:{{range .Commands}}{{if and .IsAvailableCommand (eq .GroupID "")}}
   {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}{{else}}{{.UseLine}}{{end}}
 
 Flags:

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -8,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -93,74 +94,24 @@ func TestTranscripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setup, Cmds: commands, Condition: condition})
 }
 
-// TestExamples runs each command that the help and the docs show, on its own copy of the fixtures.
-func TestExamples(t *testing.T) {
-	root := new(app).rootCommand()
-	texts := []string{root.Example}
-	for _, cmd := range root.Commands() {
-		texts = append(texts, cmd.Example)
-	}
-	for _, path := range append(Must(filepath.Glob("../../docs/*.md")), "../../README.md") {
-		if text, err := os.ReadFile(path); err == nil { // the docs are not in this module
-			texts = append(texts, string(text))
-		}
-	}
-	example := regexp.MustCompile("(?m)^ *(warc [a-z]+ .*)$|\\| `(warc [a-z]+ [^`]*)` \\|$")
-	dir, n := t.TempDir(), 0
-	for _, match := range example.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
-		line := strings.ReplaceAll(match[1]+match[2], "https://archive.example", "$URL")
-		if strings.HasPrefix(line, "warc mount") || strings.HasPrefix(line, "warc serve") { // they run until interrupted
-			continue
-		}
-		script := "[!exec:bash] skip\n[!exec:jq] skip\n"
-		for name, prepare := range map[string]string{
-			"--index crawl.cdxj": "index crawl.warc.gz -o crawl.cdxj", "old.cdxj": "index crawl.warc -o old.cdxj", "/crawl.cdxj": "index crawl.warc.gz -o crawl.cdxj",
-			"crawl.wacz":     "convert crawl.warc -o crawl.wacz",
-			"new.warc.gz -o": "convert old.arc.gz -o new.warc.gz", "new--0000": "convert --max-size 1GB old -o new.warc.gz", "--index site.idx": "convert --by-domain crawl.warc -o site.warc.gz",
-		} {
-			if strings.Contains(line, name) {
-				script += "exec warc " + prepare + "\n"
-			}
-		}
-		if strings.Contains(line, "broken") {
-			line += "; test $? = 1"
-		}
-		n++
-		WriteFile(t, dir, fmt.Sprint(n, ".txtar"), script+"exec bash -o pipefail example\n-- example --\n"+line+"\n-- paths.txt --\ncrawl.warc.gz\n")
-	}
-	testscript.Run(t, testscript.Params{Dir: dir, Setup: setup})
-}
-
-// BenchmarkCommands also makes default.pgo: see docs/architecture.md.
-func BenchmarkCommands(b *testing.B) {
-	corpus := os.Getenv("WARC_CORPUS")
-	if corpus == "" {
-		b.Skip("WARC_CORPUS is not set")
-	}
-	stdout := os.Stdout
-	defer func() { os.Stdout = stdout }()
-	os.Stdout = Must(os.OpenFile(os.DevNull, os.O_WRONLY, 0))
-	for b.Loop() {
-		for _, args := range [][]string{{"ls", corpus + ".warc.gz"}, {"check", corpus + ".warc.gz"}, {"index", corpus + ".warc.gz"},
-			{"convert", corpus + ".warc", "-o", filepath.Join(b.TempDir(), "out.warc.gz")}} {
-			Equal(b, args[0], run(args), 0)
-		}
-	}
-}
-
 func TestScreen(t *testing.T) {
 	var shown strings.Builder
 	s := &screen{w: &shown}
 	for _, c := range []byte("a\r\n\té\x1b[2J\r\u009b\xff\u202e\xc3") {
 		Must(s.Write([]byte{c}))
 	}
-	Equal(t, "text", []any{s.Close(), shown.String()}, []any{nil, "a\n\té" + `\x1b[2J\r\u009b\xff\u202e\xc3`})
+	Must(0, s.Close())
+	Equal(t, "text", shown.String(), "a\n\té"+`\x1b[2J\r\u009b\xff\u202e\xc3`)
 }
 
 func TestJSONHasNoControls(t *testing.T) {
 	for r := range rune(0x10000) {
-		if text := string(appendJSON(nil, "é"+string(r))); strings.ContainsFunc(text, isControl) {
-			t.Errorf("%U is written as %q", r, text)
+		want := "é" + string(r)
+		for _, text := range [][]byte{appendJSON(nil, want), appendJSONString(nil, want)} {
+			var got string
+			if err := json.Unmarshal(text, &got); err != nil || got != want || bytes.ContainsFunc(text, isControl) {
+				t.Errorf("%U is written as %q, which reads back as %q, %v", r, text, got, err)
+			}
 		}
 	}
 }

@@ -83,7 +83,8 @@ func (r *reporter) problem(e *source.Error) {
 func (r *reporter) scanning(index *source.File, size int64) {
 	const large, largeIfRemote = 256 << 20, 8 << 20
 	if size >= large || index.IsRemote() && (size < 0 || size >= largeIfRemote) {
-		r.hint(`all of the index is read; if it is sorted, --index-sorted searches it, as is done for "warc index --format zipnum"`)
+		r.hint("all of the index is read; --index-sorted searches one that is sorted, " +
+			`and "warc index --format zipnum" makes one that needs no flag`)
 	}
 }
 

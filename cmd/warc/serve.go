@@ -15,8 +15,6 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).serve) }
-
 func (a *app) serve() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve [flags] FILE...",

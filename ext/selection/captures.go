@@ -205,7 +205,8 @@ func (s *survey) nearest(hash func(n int32) uint64, position func(n int32) int64
 	}
 }
 
-// joinCaptures follows the links. It leaves those of derived records, with the number of their origin in place of a hash.
+// joinCaptures follows the links. It leaves those of derived records,
+// with the number of their origin in place of a hash.
 func (s *survey) joinCaptures() {
 	byID := s.nearest(func(n int32) uint64 { return s.notes[n].id }, func(n int32) int64 { return int64(n) })
 	var byURI func(link) (int32, bool)

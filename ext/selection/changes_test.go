@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -153,7 +154,9 @@ func TestListsOfURLs(t *testing.T) {
 		"a last cell": "http://a.org/x,y\t\nb.org/z\t\n",
 	} {
 		got, err := selection.URLs(t.Context(), &source.File{Name: WriteFile(t, t.TempDir(), "list", contents)})
-		Equal(t, name, []any{got, err}, []any{want, nil})
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s gave %q, %v; want %q", name, got, err, want)
+		}
 	}
 	for name, contents := range map[string]string{
 		"empty": "# none\n", "a table without a heading": "a.org\twhy\n", "an archive": Resource("http://a/", ""),

@@ -14,7 +14,8 @@ func (r *rule) offerLine(e cdx.Entry) (done bool) {
 		return false
 	}
 	answered, isSure := r.surelyMatches(e)
-	if done = r.s.OnLine(e, isSure) && isSure; done {
+	done = r.s.OnLine(e, isSure) && isSure
+	if done {
 		r.note(answered)
 	}
 	return done
@@ -22,8 +23,9 @@ func (r *rule) offerLine(e cdx.Entry) (done bool) {
 
 // surelyMatches reports whether a line that may match tells all that the selection asks, and what it then answers.
 func (r *rule) surelyMatches(e cdx.Entry) ([]*request, bool) {
-	needsRecord := len(r.ordinals)+len(r.ids)+len(r.digests)+len(r.s.Ranges) > 0 || r.wantsOne || r.s.Captures || r.s.Invert
-	if needsRecord || e.URL == "" {
+	needsRecord := len(r.ordinals)+len(r.ids)+len(r.digests)+len(r.s.Ranges) > 0
+	needsOthers := r.wantsOne || r.s.Captures || r.s.Invert
+	if needsRecord || needsOthers || e.URL == "" {
 		return nil, false
 	}
 	hasType := func(typ string) bool { return typ != "" && strings.EqualFold(typ, e.RecordType()) }

@@ -162,7 +162,10 @@ func (p *predicate) mayHaveHTTP(e cdx.Entry) bool {
 	if e.MediaType == revisitType || e.MediaType == "" {
 		return true
 	}
-	return (e.Status == "" || matchesAny(p.statuses, e.Status)) && matchesAny(p.mediaTypes, strings.ToLower(e.MediaType))
+	if e.Status != "" && !matchesAny(p.statuses, e.Status) {
+		return false
+	}
+	return matchesAny(p.mediaTypes, strings.ToLower(e.MediaType))
 }
 
 func (p *predicate) mayHaveDigest(e cdx.Entry) bool {

@@ -2,7 +2,6 @@ package selection
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/go-filesystems/warc/source"
@@ -23,11 +22,9 @@ type rule struct {
 	chosen map[source.Place]fingerprint
 }
 
-// errChanged is for a record that is not the one that an earlier pass found in its place.
-var errChanged = errors.New("the file has changed since the job first read it")
-
+// changed is for a record that is not the one that an earlier pass found in its place.
 func changed(rec *source.Record) error {
-	return &source.Error{File: rec.File, Kind: source.Failure, Err: rec.Locate(errChanged)}
+	return &source.Error{File: rec.File, Kind: source.Failure, Err: rec.Locate(source.ErrChanged)}
 }
 
 // takes reports whether a record is selected, before the selection is inverted.

@@ -106,7 +106,9 @@ func TestSelections(t *testing.T) {
 		http.FileServer(http.Dir(dir)).ServeHTTP(w, r)
 	}))
 	defer server.Close()
-	Equal(t, "over HTTP", []any{pick(t, S{URLs: list("https://a.org"), One: true, Indexes: list(indexes[cdx.CDXJ]), Base: server.URL}), requests.Load()}, []any{"3", int32(1)})
+	remote := S{URLs: list("https://a.org"), One: true, Indexes: list(indexes[cdx.CDXJ]), Base: server.URL}
+	Equal(t, "over HTTP", pick(t, remote), "3")
+	Equal(t, "requests for that", requests.Load(), int32(1))
 	Equal(t, "the index over HTTP too", pick(t, S{URLs: list("nota.org"), Indexes: list(server.URL + "/cdxj")}), "7")
 }
 
@@ -196,7 +198,10 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 			found++
 			return nil
 		}))
-		Equal(t, fmt.Sprint(served.Load(), " bytes served"), []any{found, served.Load() < 20*int64(len(archive))}, []any{n, true})
+		Equal(t, "originals found", found, n)
+		if most := 20 * int64(len(archive)); served.Load() > most {
+			t.Errorf("%s: %d bytes were served, want at most %d", format, served.Load(), most)
+		}
 	}
 }
 
@@ -246,5 +251,5 @@ func TestAnyCopyOfAnOriginalWillDo(t *testing.T) {
 	Must(0, os.Remove(gone))
 	Equal(t, "beside a deleted one", holder(byIndex), "<urn:x:1>")
 	Must(0, os.Remove(sound))
-	Equal(t, "the cause is named", strings.Contains(holder(byIndex), "it may be in "+dir), true)
+	Equal(t, "the cause is named", strings.Contains(holder(byIndex), "it may be in what cannot be read: "+dir), true)
 }

@@ -57,7 +57,8 @@ func (b *Buffer) Bytes() (_ []byte, ok bool) {
 
 // Truncate keeps the first n bytes.
 func (b *Buffer) Truncate(n int64) {
-	if b.size = n; b.file == nil {
+	b.size = n
+	if b.file == nil {
 		b.memory = b.memory[:n]
 	}
 }

@@ -26,15 +26,15 @@ type snapshot struct {
 // if they have it, but every error is its own, so that results do not depend
 // on how many there are.
 type gzipDecoder struct {
-	in     *input
-	ahead  *speculator
-	offset int64
-	fresh  bool // nothing of the member has been decoded
-	member gzipMember
-	memory *buffer.Buffer
-	out    []byte // the end of memory: the window, then the piece
-	pos    int
-	unsaid int // bytes decoded since the last restart point
+	in            *input
+	ahead         *speculator
+	offset        int64
+	fresh         bool // nothing of the member has been decoded
+	member        gzipMember
+	memory        *buffer.Buffer
+	out           []byte // the end of memory: the window, then the piece
+	pos           int
+	sinceSnapshot int // bytes decoded since the last restart point
 }
 
 var spareDecoders = sync.Pool{New: func() any { return new(gzipDecoder) }}
@@ -51,7 +51,7 @@ func (d *gzipDecoder) start(p Point) {
 	} else {
 		d.out = d.out[d.pos:] // earlier members are still in use
 	}
-	d.offset, d.fresh, d.pos, d.unsaid = p.Offset, p.state == nil, 0, 0
+	d.offset, d.fresh, d.pos, d.sinceSnapshot = p.Offset, p.state == nil, 0, 0
 	if d.fresh {
 		d.member.reset()
 	} else {
@@ -95,9 +95,10 @@ func (d *gzipDecoder) next() (piece, error) {
 	g, ok := d.ahead.take(d.offset, d.fresh)
 	d.fresh = false
 	if ok {
-		if d.offset = g.end; g.unfinished != nil {
+		d.offset = g.end
+		if g.unfinished != nil {
 			d.resume(g.unfinished, g.data)
-			d.unsaid = len(g.data)
+			d.sinceSnapshot = len(g.data)
 		}
 		return piece{data: g.data, end: g.end, last: g.unfinished == nil, memory: g.memory}, nil
 	}
@@ -127,8 +128,9 @@ func (d *gzipDecoder) inflate() (piece, error) {
 	case status == inflate.NeedInput && err != nil:
 		return p, err
 	}
-	if d.unsaid += len(p.data); d.unsaid >= snapshotSpacing && !p.last {
-		d.unsaid, p.state = 0, &snapshot{d.member, bytes.Clone(window(d.out[:end]))}
+	d.sinceSnapshot += len(p.data)
+	if d.sinceSnapshot >= snapshotSpacing && !p.last {
+		d.sinceSnapshot, p.state = 0, &snapshot{d.member, bytes.Clone(window(d.out[:end]))}
 	}
 	return p, nil
 }

@@ -31,7 +31,9 @@ const (
 )
 
 // partFlags holds the flag that announces each optional part.
-var partFlags = [memberEnd + 1]byte{extraLength: 1 << 2, extraField: 1 << 2, fileName: 1 << 3, comment: 1 << 4, headerCRC: 1 << 1}
+var partFlags = [memberEnd + 1]byte{
+	headerCRC: 1 << 1, extraLength: 1 << 2, extraField: 1 << 2, fileName: 1 << 3, comment: 1 << 4,
+}
 
 // A gzipMember decodes one member from input that comes in pieces of any size.
 type gzipMember struct {
@@ -53,7 +55,8 @@ func (m *gzipMember) reset() {
 
 // decode works like inflate.Decoder.Decode. Done means that the CRC and size are right.
 func (m *gzipMember) decode(dst []byte, pos int, src []byte) (end, used int, status inflate.Status) {
-	for end = pos; m.part < memberEnd; {
+	end = pos
+	for m.part < memberEnd {
 		var n int
 		switch m.part {
 		case body:
@@ -66,23 +69,32 @@ func (m *gzipMember) decode(dst []byte, pos int, src []byte) (end, used int, sta
 		default:
 			n, status = m.readHeaderPart(src[used:])
 		}
-		if used += n; status != inflate.Done {
+		used += n
+		if status != inflate.Done {
 			return end, used, status
 		}
-		for m.part++; partFlags[m.part]&^m.flags != 0; {
-			m.part++
-		}
-		if m.have = 0; m.part == body {
-			m.crc = 0
-		}
+		m.nextPart()
 	}
 	return end, used, inflate.Done
+}
+
+// nextPart goes on to the next part that this member has.
+func (m *gzipMember) nextPart() {
+	m.part++
+	for partFlags[m.part]&^m.flags != 0 {
+		m.part++
+	}
+	m.have = 0
+	if m.part == body {
+		m.crc = 0 // so far it was the header's
+	}
 }
 
 // gather collects a field of size bytes.
 func (m *gzipMember) gather(src []byte, size int) (int, inflate.Status) {
 	n := copy(m.field[m.have:size], src)
-	if m.have += n; m.have < size {
+	m.have += n
+	if m.have < size {
 		return n, inflate.NeedInput
 	}
 	return n, inflate.Done
@@ -93,7 +105,9 @@ func (m *gzipMember) readHeaderPart(src []byte) (n int, status inflate.Status) {
 	case fixedHeader:
 		n, status = m.gather(src, 10)
 		m.flags = m.field[3]
-		if k := min(m.have, len(GzipMagic)); string(m.field[:k]) != GzipMagic[:k] || m.have > 3 && m.flags >= 1<<5 {
+		seen := min(m.have, len(GzipMagic))
+		hasReservedFlag := m.have > 3 && m.flags >= 1<<5
+		if string(m.field[:seen]) != GzipMagic[:seen] || hasReservedFlag {
 			m.fault = "not a gzip header"
 			return n, inflate.Corrupt
 		}
@@ -102,15 +116,18 @@ func (m *gzipMember) readHeaderPart(src []byte) (n int, status inflate.Status) {
 		m.skip = int(binary.LittleEndian.Uint16(m.field[:]))
 	case extraField: // not parsed, because wget 1.14's is malformed inside
 		n, status = min(m.skip, len(src)), inflate.Done
-		if m.skip -= n; m.skip > 0 {
+		m.skip -= n
+		if m.skip > 0 {
 			status = inflate.NeedInput
 		}
 	case fileName, comment:
-		if n, status = bytes.IndexByte(src, 0)+1, inflate.Done; n == 0 {
+		n, status = bytes.IndexByte(src, 0)+1, inflate.Done
+		if n == 0 {
 			n, status = len(src), inflate.NeedInput
 		}
 	case headerCRC:
-		if n, status = m.gather(src, 2); status == inflate.Done && binary.LittleEndian.Uint16(m.field[:]) != uint16(m.crc) {
+		n, status = m.gather(src, 2)
+		if status == inflate.Done && binary.LittleEndian.Uint16(m.field[:]) != uint16(m.crc) {
 			m.fault, status = "wrong CRC of the gzip header", inflate.Corrupt
 		}
 		return n, status

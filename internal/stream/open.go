@@ -17,6 +17,9 @@ type Decompressor interface {
 // A Codec makes a Decompressor.
 type Codec = func(dictionary []byte) (Decompressor, error)
 
+var errNoZstd = errors.New("the archive is compressed with zstd: " +
+	"set Options.Codecs from github.com/go-filesystems/warc/ext/codecs")
+
 // alone is the Pool of the Streams that do not decode ahead, and so give it no task.
 var alone = ordered.NewPool(1)
 
@@ -57,7 +60,7 @@ func (c Config) Open(r io.Reader) (*Stream, error) {
 		s.useGzip()
 	case isZstd(head):
 		if c.Codecs["zstd"] == nil {
-			return nil, errors.New("the archive is compressed with zstd: set Options.Codecs from github.com/go-filesystems/warc/ext/codecs")
+			return nil, errNoZstd
 		}
 		dictionary := cmp.Or(c.Dictionary, new(Dictionary))
 		if err := dictionary.load(s.in, c.Codecs["zstd"]); err != nil {
@@ -65,7 +68,8 @@ func (c Config) Open(r io.Reader) (*Stream, error) {
 		}
 		s.useZstd(dictionary)
 	default:
-		s.dec, start.Pos, s.in.limit = &plain{in: s.in}, start.Offset, 2*pageSize // few system calls, yet it stays in cache
+		s.dec, start.Pos = &plain{in: s.in}, start.Offset
+		s.in.limit = 2 * pageSize // few system calls, yet it stays in cache
 	}
 	s.Seek(start)
 	return s, nil

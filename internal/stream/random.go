@@ -39,7 +39,8 @@ func (x *Random) learn(p Point) {
 	if n := len(x.points); x.model.compression == "" || n > 0 && p.Pos < x.points[n-1].Pos+x.spacing {
 		return
 	}
-	if x.points = append(x.points, p); len(x.points) == maxPoints {
+	x.points = append(x.points, p)
+	if len(x.points) == maxPoints {
 		for i := range maxPoints / 2 {
 			x.points[i] = x.points[2*i]
 		}
@@ -73,8 +74,9 @@ func (x *Random) ReadFull(p []byte, pos int64, from Point) (n int, err error) {
 // cursor returns a Stream as close before pos as can be had. Because they
 // outlive the read, reading a block in pieces decodes it once.
 func (x *Random) cursor(pos int64, from Point) *Stream {
-	if i := sort.Search(len(x.points), func(i int) bool { return x.points[i].Pos > pos }); i > 0 && x.points[i-1].Pos > from.Pos {
-		from = x.points[i-1]
+	after := sort.Search(len(x.points), func(i int) bool { return x.points[i].Pos > pos })
+	if after > 0 && x.points[after-1].Pos > from.Pos {
+		from = x.points[after-1]
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -101,7 +103,8 @@ func (x *Random) cursor(pos int64, from Point) *Stream {
 func (x *Random) park(s *Stream) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.cursors = append(x.cursors, s); len(x.cursors) > maxCursors {
+	x.cursors = append(x.cursors, s)
+	if len(x.cursors) > maxCursors {
 		x.cursors = slices.Delete(x.cursors, 0, 1)
 	}
 }

@@ -72,8 +72,8 @@ func (s *Stream) Rewind(m Mark) bool {
 	return true
 }
 
-// Thrifty reports whether going back has so far cost no more than a few
+// MayRewind reports whether going back has so far cost no more than a few
 // readings of the file. A search that rewinds only while it holds is linear.
-func (s *Stream) Thrifty() bool {
+func (s *Stream) MayRewind() bool {
 	return s.decoded/8 < max(s.furthest, s.pos)+16<<20
 }

@@ -79,7 +79,8 @@ func newSpeculator(in *input, pool *ordered.Pool, f format) *speculator {
 // take tells of the decoder's offset, and returns the member that starts there if a worker has it.
 func (s *speculator) take(offset int64, newMember bool) (g guess, ok bool) {
 	s.reach(offset, newMember)
-	if g, ok = s.find(offset); !ok || !newMember {
+	g, ok = s.find(offset)
+	if !ok || !newMember {
 		return guess{}, false
 	}
 	s.account(g.end-offset, len(g.data), true)
@@ -198,13 +199,18 @@ func (t *span) run(f format) *span {
 	t.memory = buffer.Get(spanOutput)
 	t.guesses, t.used, t.cost = t.guesses[:0], 0, 0
 	room := t.memory.Data
-	for offset, misses := t.from, 0; misses < maxMisses && t.cost < 2*spanOutput && len(t.guesses) < maxGuesses; {
-		if offset = t.findMagic(offset, f.magic); offset >= t.to {
+	offset, misses := t.from, 0
+	for misses < maxMisses && t.cost < 2*spanOutput && len(t.guesses) < maxGuesses {
+		offset = t.findMagic(offset, f.magic)
+		if offset >= t.to {
 			break
 		}
 		g, ok := f.guess(t, offset, room)
-		if t.cost += len(g.data); !ok {
-			offset, misses, t.cost = offset+1, misses+1, t.cost+missCost+int(g.end-offset)
+		t.cost += len(g.data)
+		if !ok {
+			t.cost += missCost + int(g.end-offset)
+			misses++
+			offset++
 			continue
 		}
 		g.memory = t.memory

@@ -117,8 +117,10 @@ func (d *zstdDecoder) guess(t *span, offset int64, room []byte) (g guess, ok boo
 	defer d.dictionary.codecs.Put(codec)
 	frame := &zstdFrame{in: &input{pages: t.pages, end: t.pages[len(t.pages)-1].end(), err: io.EOF}, offset: offset}
 	size, err := 0, codec.Reset(frame)
-	for n := 0; err == nil && size < len(room); size += n {
+	for err == nil && size < len(room) {
+		var n int
 		n, err = codec.Read(room[size:])
+		size += n
 	}
 	g.data, g.end = room[:size], frame.offset
 	return g, err == io.EOF && frame.err == nil

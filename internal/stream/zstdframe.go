@@ -58,10 +58,12 @@ func (f *zstdFrame) measure() error {
 			return err
 		}
 		header := int64(b[0]) | int64(b[1])<<8 | int64(b[2])<<16
-		if f.left = 3 + header>>3; header>>1&3 == 1 {
+		f.last = header&1 == 1
+		f.left = 3 + header>>3
+		if isRun := header>>1&3 == 1; isRun {
 			f.left = 3 + 1 // one byte, repeated
 		}
-		if f.last = header&1 == 1; f.last {
+		if f.last {
 			f.left += f.checksum
 		}
 		return nil
@@ -82,6 +84,8 @@ func (f *zstdFrame) measure() error {
 	if flags&(1<<5) != 0 { // a single segment
 		windowSize, contentSize = 0, max(contentSize, 1)
 	}
-	f.left, f.checksum = 5+windowSize+[4]int64{0, 1, 2, 4}[flags&3]+contentSize, int64(flags&checksumFlag)
+	dictionaryID := [4]int64{0, 1, 2, 4}[flags&3]
+	f.left = 5 + windowSize + dictionaryID + contentSize
+	f.checksum = int64(flags & checksumFlag)
 	return nil
 }
