@@ -38,15 +38,18 @@ func TestDocsQuoteExamplesThatRun(t *testing.T) {
 	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
 	var examples strings.Builder
 	for _, folder := range []string{".", "*", "ext/*"} {
-		for _, path := range Must(filepath.Glob("../../" + folder + "/example*_test.go")) {
-			examples.WriteString(squeeze(ReadFile(t, path)))
+		for _, path := range Must(filepath.Glob("../../" + folder + "/*_test.go")) {
+			if code := ReadFile(t, path); strings.Contains(code, "\nfunc Example") {
+				examples.WriteString(squeeze(code))
+			}
 		}
 	}
 	quotes := 0
 	for name, text := range pages(t) {
 		for _, quote := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(text, -1) {
 			quotes++
-			if !strings.Contains(examples.String(), squeeze(quote[1])) {
+			isProgram := strings.HasPrefix(quote[1], "package main") // which scripts/check-install runs
+			if !isProgram && !strings.Contains(examples.String(), squeeze(quote[1])) {
 				t.Errorf("%s quotes code that is in no example:\n%s", name, quote[1])
 			}
 		}
