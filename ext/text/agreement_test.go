@@ -69,20 +69,28 @@ func writeTree(w *strings.Builder, n *html.Node) {
 	w.WriteString(apart)
 }
 
+// wordsBothWays returns the words that FromHTML finds in a page, and those in the tree that x/net/html builds.
+func wordsBothWays(body []byte, contentType string) (text, tree []string, _ error) {
+	page := bytes.NewReader(UTF8(body, contentType))
+	root, err := html.ParseWithOptions(page, html.ParseOptionEnableScripting(false))
+	if err != nil {
+		return nil, nil, err
+	}
+	var written strings.Builder
+	writeTree(&written, root)
+	return strings.Fields(string(FromHTML(body, contentType).Text)), strings.Fields(written.String()), nil
+}
+
 // TestAgreesWithFullParser compares the words of real pages with those of the tree that x/net/html builds.
 // With -v it states the share, and shows where each other page starts to differ.
 func TestAgreesWithFullParser(t *testing.T) {
 	var pages, same, words int
 	eachPage(t, func(uri string, body []byte, contentType string) {
-		page := bytes.NewReader(UTF8(body, contentType))
-		root, err := html.ParseWithOptions(page, html.ParseOptionEnableScripting(false))
+		got, want, err := wordsBothWays(body, contentType)
 		if err != nil {
 			t.Logf("%s: %v", uri, err)
 			return
 		}
-		var tree strings.Builder
-		writeTree(&tree, root)
-		got, want := strings.Fields(string(FromHTML(body, contentType).Text)), strings.Fields(tree.String())
 		pages++
 		words += len(want)
 		if slices.Equal(got, want) {
@@ -112,5 +120,21 @@ func BenchmarkFromHTML(b *testing.B) {
 		for _, page := range pages {
 			FromHTML(page, "text/html")
 		}
+	}
+}
+
+// These are the ways in which the text is known to differ from that of the tree.
+func TestMisplacedMarkupStaysInPlace(t *testing.T) {
+	tests := []struct{ name, page, text, tree string }{
+		{"text in a table", "<table><tr><td>a</td></tr>b</table>", "a b", "b a"},
+		{"stray end tag", "a</div>b", "a b", "ab"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			text, tree, err := wordsBothWays([]byte(tt.page), "text/html")
+			if err != nil || strings.Join(text, " ") != tt.text || strings.Join(tree, " ") != tt.tree {
+				t.Errorf("words = %q, and in the tree %q, %v; want %q and %q", text, tree, err, tt.text, tt.tree)
+			}
+		})
 	}
 }
