@@ -152,6 +152,7 @@ func TestRepair(t *testing.T) {
 
 		{"ARC", Filedesc + capture("1") + capture("2"), []string{legend, "1", "2"}, 0, 0},
 		{"ARC with garbage", capture("1") + "garbage\n" + capture("2"), []string{"1", "2"}, 0, 1},
+		{"ARC with a URL inside a URL", capture("1") + ARCRecord("news:a?http://b", "2"), []string{"1", "2"}, 0, 0},
 		{"ARC that is cut", capture("1") + strings.TrimSuffix(capture("234"), "4\n"), []string{"1", "23…"}, 0, 1},
 		{"ARC with a short length", Gzip(strings.Replace(capture("234"), " 3\n", " 1\n", 1)), []string{"234"}, 1, 0},
 	} {

@@ -23,6 +23,8 @@ type Record struct {
 	File   *File
 	Sought bool // it was reached by seeking, so its ordinal is not known
 	ARC    bool // it comes from an ARC file
+	// Rebuilt says that it comes from [Source.NewRecord], so that a Pass may find another record in its place, or none.
+	Rebuilt bool
 
 	from        *reading
 	compression string
@@ -47,7 +49,10 @@ type Record struct {
 func (s *Source) NewRecord(f *File, at warc.Position, rec *warc.Record, block []byte) *Record {
 	from := s.newReading(context.Background(), f)
 	from.handle = new(Handle)
-	return &Record{Record: rec, File: f, Sought: at.Ordinal < 0, from: from, at: at, tail: trailer, block: block}
+	return &Record{
+		Record: rec, File: f, Sought: at.Ordinal < 0, Rebuilt: true,
+		from: from, at: at, tail: trailer, block: block,
+	}
 }
 
 // Place returns where the record is.

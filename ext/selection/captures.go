@@ -78,7 +78,14 @@ func (r *rule) narrowToCaptures(ctx context.Context) error {
 	s.joinCaptures()
 	s.spreadMatches()
 	s.decide(r.s.Invert)
-	filter.Keep = func(rec *source.Record) (bool, error) { return s.keeps(rec, r.s.Invert) }
+	filter.Keep = func(rec *source.Record) (bool, error) {
+		keep, err := s.keeps(rec, r.s.Invert)
+		if err == nil || !rec.Rebuilt {
+			return keep, err
+		}
+		takes, err := r.takes(ctx, rec) // the survey could not read it, so it stands alone
+		return takes != r.s.Invert, err
+	}
 	r.src.Narrow(filter)
 	return nil
 }

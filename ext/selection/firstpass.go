@@ -41,6 +41,9 @@ type fingerprint uint32
 var seed = maphash.MakeSeed()
 
 func fingerprintOf(rec *source.Record) fingerprint {
+	if rec.Rebuilt {
+		return 0 // its fields may have been mended
+	}
 	parts := [3]string{rec.TargetURI(), rec.Header.Get(warc.HeaderDate), rec.RecordID()}
 	if rec.ARC { // which a conversion shows with other fields, and with records of its own
 		if !rec.HasPayload() {

@@ -55,7 +55,7 @@ var cutInFields = regexp.MustCompile(`^\S+ [0-9]+\.`)
 // After a cut, it follows the start of another line.
 func urlStart(line []byte) int {
 	start, index := -1, 0
-	if bytes.Index(line, []byte("://")) < indexScheme(line) && arc.Starts(line) {
+	if bytes.IndexByte(line, ':') < indexScheme(line) && arc.Starts(line) {
 		start = 0 // it has a rare scheme, and holds another URL
 	}
 	for field := range bytes.SplitSeq(line, []byte(" ")) {
