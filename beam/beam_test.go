@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/check"
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/ext/cdx"
@@ -31,10 +32,12 @@ func TestMain(m *testing.M) {
 }
 
 func command(env []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(os.Args[0], args...)
+	cmd := exec.Command(Must(os.Executable()), args...)
 	// Nothing may be sent to a cloud or a metadata address, nor use this machine's credentials.
-	cmd.Env = append([]string{"BEAM_AS_COMMAND=1", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
-		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy-secret", "AWS_REGION=us-east-1"}, env...)
+	cmd.Env = append([]string{
+		"BEAM_AS_COMMAND=1", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ACCESS_KEY_ID=dummy", "AWS_SECRET_ACCESS_KEY=dummy-secret", "AWS_REGION=us-east-1",
+	}, env...)
 	return cmd
 }
 
@@ -54,10 +57,12 @@ func collection(t *testing.T, dir string, n int) (list string, good map[string]s
 	for i := range n {
 		records := []string{Filedesc}
 		for j := range 20 {
-			records = append(records, ARCRecord(fmt.Sprintf("http://host%d.example/%d", rng.IntN(99), i*20+j), "HTTP/1.1 200 OK\r\n\r\n"+Text(rng, 9000)))
+			url := fmt.Sprintf("http://host%d.example/%d", rng.IntN(99), i*20+j)
+			records = append(records, ARCRecord(url, "HTTP/1.1 200 OK\r\n\r\n"+Text(rng, 9000)))
 		}
 		name, stored := fmt.Sprintf("%03d.arc", i), Gzip(records...)
-		switch list += name + ".gz\n"; i {
+		list += name + ".gz\n"
+		switch i {
 		case 0:
 			continue
 		case 1:
@@ -81,9 +86,30 @@ func contents(t *testing.T, dir, pattern string) map[string]string {
 	return files
 }
 
+func sourceOf(pattern string) *source.Source {
+	return &source.Source{Files: source.Files(Must(filepath.Glob(pattern))...)}
+}
+
+func wantIn(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("got %s\nwant %q in it", text, part)
+		}
+	}
+}
+
+// waitUntil gives up after a minute, and leaves it to the test to fail.
+func waitUntil(done func() bool) {
+	deadline := time.Now().Add(time.Minute)
+	for !done() && time.Now().Before(deadline) {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func restored(t *testing.T, dir string) map[string]string {
 	out := t.TempDir()
-	Must(convert.Options{}.ToARC(t.Context(), &source.Source{Files: source.Files(Must(filepath.Glob(dir + "/*.warc.gz"))...)}, out))
+	Must(convert.Options{}.ToARC(t.Context(), sourceOf(dir+"/*.warc.gz"), out))
 	return contents(t, out, "*")
 }
 
@@ -94,21 +120,19 @@ func TestConvert(t *testing.T) {
 		return []string{"convert", "--files-from", list, "--base", in, "--max-size", "500KB", "--output", out}
 	}
 	log := start(t, 1, nil, args(whole)...)
-	Equal(t, log, strings.Contains(log, "200 files, 4334 records") && strings.Contains(log, "3 of 200 files failed"), true)
+	wantIn(t, log, "200 files, 4334 records", "3 of 200 files failed")
 	Equal(t, "restored", restored(t, whole), good)
 	failures := ReadFile(t, whole+"/convert-failures.jsonl")
-	for _, cause := range []string{"no such file", "unexpected EOF", "HTML"} {
-		Equal(t, failures, []int{strings.Count(failures, "\n"), strings.Count(failures, cause)}, []int{3, 1})
-	}
+	Equal(t, "failures", strings.Count(failures, "\n"), 3)
+	wantIn(t, failures, "no such file", "unexpected EOF", "HTML")
 
 	want := contents(t, whole, "[^.]*")
 	cmd := command(nil, args(killed)...)
 	Must(0, cmd.Start())
-	for deadline := time.Now().Add(time.Minute); len(Must(filepath.Glob(killed+"/*.warc.gz"))) < len(want)/3 && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-	}
+	waitUntil(func() bool { return len(Must(filepath.Glob(killed+"/*.warc.gz"))) >= len(want)/3 })
 	Must(0, cmd.Process.Kill())
-	Equal(t, "killed in time", cmd.Wait() != nil && len(contents(t, killed, "*.jsonl")) == 0, true)
+	Equal(t, "killed", cmd.Wait() != nil, true)
+	Equal(t, "reports before the kill", len(contents(t, killed, "*.jsonl")), 0)
 	start(t, 1, nil, args(killed)...)
 	Equal(t, "after the kill", contents(t, killed, "[^.]*"), want)
 
@@ -116,14 +140,26 @@ func TestConvert(t *testing.T) {
 	good["000.arc"] = Filedesc
 	WriteFile(t, in, "000.arc.gz", Filedesc)
 	start(t, 1, nil, args(whole)...)
-	Equal(t, "what was missing", []any{restored(t, whole), contents(t, whole, "*0003*")}, []any{good, contents(t, killed, "*0003*")})
-	Equal(t, "only the failures are tried again", strings.Contains(start(t, 1, nil, args(whole)...), "this run: 2 files"), true)
+	Equal(t, "restored with what was missing", restored(t, whole), good)
+	Equal(t, "the WARC that had gone", contents(t, whole, "*0003*"), contents(t, killed, "*0003*"))
+	wantIn(t, start(t, 1, nil, args(whole)...), "this run: 2 files") // only the failures are tried again
 	start(t, 0, nil, "check", "--input", whole+"/*.warc.gz", "--output", t.TempDir())
+}
+
+func TestAsyncIsRefused(t *testing.T) {
+	in, out := t.TempDir(), t.TempDir()
+	collection(t, in, 5)
+	log := start(t, 2, nil, "check", "--async", "--input", in+"/*.arc.gz", "--output", out)
+	if !strings.HasPrefix(log, "beam: --async cannot be used") {
+		t.Errorf("got %q, want a refusal of --async", log)
+	}
+	Equal(t, "files written", Files(out), []string(nil))
 }
 
 func wantedIndex(t *testing.T, dir string) string {
 	var want bytes.Buffer
-	src := (&source.Source{Files: source.Files(Must(filepath.Glob(dir + "/*.arc.gz"))...)}).Quiet()
+	src := sourceOf(dir + "/*.arc.gz")
+	src.OnDamage, src.OnFailure = func(*source.File, *warc.Error) {}, func(*source.Error) {}
 	Must(0, cdx.Options{}.Write(t.Context(), src, &want))
 	return want.String()
 }
@@ -141,18 +177,22 @@ func TestCheckAndIndex(t *testing.T) {
 	for range 2 {
 		start(t, 1, nil, "check", "--input", in+"/*.arc.gz", "--output", out)
 		var want, got []check.Finding
-		for _, f := range source.Files(Must(filepath.Glob(in + "/*.arc.gz"))...) {
+		for _, f := range sourceOf(in + "/*.arc.gz").Files {
 			Must(check.File(t.Context(), new(source.Source), f, func(f check.Finding) { want = append(want, f) }))
 		}
 		for line := range strings.Lines(ReadFile(t, out+"/findings.jsonl")) {
 			got = append(got, check.Finding{})
 			Must(0, json.Unmarshal([]byte(line), &got[len(got)-1]))
 		}
-		Equal(t, "findings", []any{got, len(want), strings.Count(ReadFile(t, out+"/check-summary.jsonl"), "\n")}, []any{want, 2, len(Files(in)) - 1})
+		Equal(t, "findings", got, want)
+		Equal(t, "their number", len(want), 2)
+		Equal(t, "summaries", strings.Count(ReadFile(t, out+"/check-summary.jsonl"), "\n"), len(Files(in))-1)
 
 		start(t, 1, nil, "index", "--input", in+"/*.arc.gz", "--output", out, "--max-size", "20KB")
 		joined, n := shardsIn(t, out)
-		Equal(t, "shards", []any{joined, n > 3, slices.IsSorted(slices.Collect(strings.Lines(joined)))}, []any{wantedIndex(t, in), true, true})
+		Equal(t, "lines", joined, wantedIndex(t, in))
+		Equal(t, "there are several shards", n > 3, true)
+		Equal(t, "sorted", slices.IsSorted(slices.Collect(strings.Lines(joined))), true)
 		for i := 10; i < 15; i++ { // the second round has fewer inputs
 			_ = os.Remove(fmt.Sprintf("%s/%03d.arc.gz", in, i))
 		}
@@ -160,7 +200,8 @@ func TestCheckAndIndex(t *testing.T) {
 }
 
 func TestS3(t *testing.T) {
-	if help, _ := exec.Command("rclone", "serve", "s3", "--help").CombinedOutput(); !bytes.Contains(help, []byte("auth-key")) {
+	help, _ := exec.Command("rclone", "serve", "s3", "--help").CombinedOutput()
+	if !bytes.Contains(help, []byte("auth-key")) {
 		t.Skip("rclone 1.65 or later is not installed")
 	}
 	root := t.TempDir()
@@ -169,23 +210,42 @@ func TestS3(t *testing.T) {
 	listener := Must(net.Listen("tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	Must(0, listener.Close())
-	server := exec.Command("rclone", "serve", "s3", root, "--addr", address, "--auth-key", "dummy,dummy-secret", "--config", "", "--cache-dir", t.TempDir())
+	server := exec.Command("rclone", "serve", "s3", root, "--addr", address,
+		"--auth-key", "dummy,dummy-secret", "--config", "", "--cache-dir", t.TempDir())
 	Must(0, server.Start())
 	t.Cleanup(func() { _ = server.Process.Kill(); _ = server.Wait() })
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			Must(0, conn.Close())
-			break
-		}
-	}
+	waitUntil(func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
 
 	env := []string{"AWS_ENDPOINT_URL=http://" + address}
 	for _, job := range []string{"convert", "check", "index"} {
 		for _, done := range []string{"this run: 12 files", "this run: 3 files"} {
-			log := start(t, 1, env, job, "--files-from", "s3://bucket/in/paths.gz", "--base", "s3://bucket/in", "--output", "s3://bucket/out", "--max-size", "200KB")
-			Equal(t, log, strings.Contains(log, done) && strings.Contains(log, "3 of 12 files failed"), true)
+			log := start(t, 1, env, job, "--files-from", "s3://bucket/in/paths.gz", "--base", "s3://bucket/in",
+				"--output", "s3://bucket/out", "--max-size", "200KB")
+			wantIn(t, log, done, "3 of 12 files failed")
 		}
 	}
 	joined, _ := shardsIn(t, root+"/bucket/out")
-	Equal(t, "results", []any{restored(t, root+"/bucket/out"), joined}, []any{good, wantedIndex(t, root+"/bucket/in")})
+	Equal(t, "restored", restored(t, root+"/bucket/out"), good)
+	Equal(t, "index", joined, wantedIndex(t, root+"/bucket/in"))
+}
+
+// Commit 27a5434 wrote testdata/released/out, with each job, when the folder "in" beside it lacked c.arc.
+// Every later version must go on from there.
+func TestReleasedState(t *testing.T) {
+	dir := t.TempDir()
+	Must(0, os.CopyFS(dir, os.DirFS("testdata/released")))
+	t.Chdir(dir)
+	for _, job := range []string{"convert", "check", "index"} {
+		wantIn(t, start(t, 0, nil, job, "--input", "in/*.arc", "--output", "out"), "this run: 1 files")
+		Equal(t, job+": summaries", strings.Count(ReadFile(t, "out/"+job+"-summary.jsonl"), "\n"), 3)
+	}
+	Equal(t, "restored", restored(t, "out"), contents(t, "in", "*"))
+	wantIn(t, ReadFile(t, "out/findings.jsonl"), `"file":"in/b.arc"`, "arc-date")
+	var want bytes.Buffer
+	Must(0, cdx.Options{}.Write(t.Context(), sourceOf("in/*.arc"), &want))
+	joined, _ := shardsIn(t, "out")
+	Equal(t, "index", joined, want.String())
 }

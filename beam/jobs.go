@@ -29,12 +29,18 @@ var jobs = map[string]func(ctx context.Context, s settings, o *outcome, w io.Wri
 
 func redact(path string) string { return (&source.File{Name: path}).String() }
 
+// fail notes what is wrong with the input, unless something is already.
+func (o *outcome) fail(reason string) { o.Failure = cmp.Or(o.Failure, reason) }
+
+// source returns the input as a Source that reports to o. The caller closes it.
 func (o *outcome) source(ctx context.Context) *source.Source {
-	fail := func(err error) { o.Failure = cmp.Or(o.Failure, err.Error()) }
 	return &source.Source{
-		Files: filesOf(ctx, o.Input), Options: warc.Options{Lenient: true, Codecs: codecs.All(), Workers: 1}, // files run side by side
-		OnDamage:   func(f *source.File, e *warc.Error) { fail(&source.Error{File: f, Err: e}) },
-		OnFailure:  func(e *source.Error) { fail(e) },
+		Files:   filesOf(ctx, o.Input),
+		Options: warc.Options{Lenient: true, Codecs: codecs.All(), Workers: 1}, // files run side by side
+		OnDamage: func(f *source.File, e *warc.Error) {
+			o.fail((&source.Error{File: f, Kind: source.Damage, Err: e}).Error())
+		},
+		OnFailure:  func(e *source.Error) { o.fail(e.Error()) },
 		OnProgress: func(_ *source.File, offset int64) { o.Bytes = max(o.Bytes, offset) },
 	}
 }
@@ -60,8 +66,10 @@ func convertFile(ctx context.Context, s settings, o *outcome, w io.Writer) error
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	src := o.source(ctx)
+	defer src.Close()
 	conversion := arc.Conversion{Software: "warc", Command: "beam convert", KeepHeaders: s.KeepHeaders}
-	result, err := convert.Options{Packer: packer, Verify: true, ARC: conversion}.ToWARC(ctx, src, filepath.Join(dir, "one.warc.gz"))
+	options := convert.Options{Packer: packer, Verify: true, ARC: conversion}
+	result, err := options.ToWARC(ctx, src, filepath.Join(dir, "one.warc.gz"))
 	if err != nil {
 		return o.blame(err)
 	}
@@ -79,22 +87,36 @@ func convertFile(ctx context.Context, s settings, o *outcome, w io.Writer) error
 }
 
 func checkFile(ctx context.Context, _ settings, o *outcome, w io.Writer) error {
-	src, lines := o.source(ctx), json.NewEncoder(w)
+	src := o.source(ctx)
+	defer src.Close()
+	lines := json.NewEncoder(w)
 	lines.SetEscapeHTML(false)
 	var writeErr error
 	summary, err := check.File(ctx, src, src.Files[0], func(f check.Finding) {
-		if writeErr = cmp.Or(writeErr, lines.Encode(f)); f.Severity == check.Error {
-			o.Failure = cmp.Or(o.Failure, f.Message)
+		if writeErr == nil {
+			writeErr = lines.Encode(f)
+		}
+		if f.Severity == check.Error {
+			o.fail(f.Message)
 		}
 	})
-	o.Records, o.Digests, o.Errors, o.Warnings = int64(summary.Records), summary.Digests, summary.Errors, summary.Warnings
-	return cmp.Or(err, writeErr)
+	if err != nil {
+		return err
+	}
+	o.Records, o.Digests = int64(summary.Records), summary.Digests
+	o.Errors, o.Warnings = summary.Errors, summary.Warnings
+	return writeErr
 }
 
+// gatherFindings joins the findings of all tasks.
 func gatherFindings(ctx context.Context, s settings, p *plan) error {
 	return s.put(ctx, join(s.Output, "findings.jsonl"), func(w io.Writer) error {
+		copyPart := func(r io.Reader) error {
+			_, err := io.Copy(w, r)
+			return err
+		}
 		for _, parts := range p.parts() {
-			if err := eachPart(ctx, s, parts, func(r io.Reader) error { _, err := io.Copy(w, r); return err }); err != nil {
+			if err := eachPart(ctx, s, parts, copyPart); err != nil {
 				return err
 			}
 		}
@@ -106,13 +128,19 @@ func (s settings) indexOptions() cdx.Options { return cdx.Options{Post: s.Post, 
 
 // indexFile writes unsorted lines, and samples their keys so that shards come out even.
 func indexFile(ctx context.Context, s settings, o *outcome, w io.Writer) error {
-	unsampled := int64(0)
-	return o.blame(s.indexOptions().Lines(ctx, o.source(ctx), func(line []byte) error {
-		if o.Records++; unsampled <= 0 {
-			o.Samples, unsampled = append(o.Samples, strings.ToValidUTF8(string(line[:min(len(line), 80)]), "")), unsampled+s.MaxSize/1000+1
+	const samplesInShard, sampleSize = 1000, 80
+	src := o.source(ctx)
+	defer src.Close()
+	untilSample := int64(0) // bytes
+	err := s.indexOptions().Lines(ctx, src, func(line []byte) error {
+		o.Records++
+		if untilSample <= 0 {
+			o.Samples = append(o.Samples, strings.ToValidUTF8(string(line[:min(len(line), sampleSize)]), ""))
+			untilSample += s.MaxSize/samplesInShard + 1
 		}
-		unsampled -= int64(len(line))
+		untilSample -= int64(len(line))
 		_, err := w.Write(append(slices.Clip(line), '\n'))
 		return err
-	}))
+	})
+	return o.blame(err)
 }

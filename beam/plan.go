@@ -47,27 +47,44 @@ type plan struct {
 	outcomes map[string]outcome // the last for each input
 }
 
+// listInputs returns the sorted names that a pattern or a list gives.
 func listInputs(ctx context.Context, glob, list, base string) (inputs []string, err error) {
 	if list != "" {
-		inputs, err = selection.List(ctx, filesOf(ctx, list)[0], "")
-		for i, name := range inputs {
-			if isLocal(name) {
-				inputs[i] = join(base, name)
-			}
-		}
-	} else if store, storeErr := storeOf(ctx, glob); storeErr != nil {
-		return nil, storeErr
+		inputs, err = readList(ctx, list, base)
 	} else {
-		inputs, err = store.List(ctx, glob)
+		inputs, err = expandGlob(ctx, glob)
 	}
-	if err == nil && len(inputs) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	if len(inputs) == 0 {
 		return nil, errors.New("there are no inputs")
 	}
-	if i := slices.IndexFunc(inputs, func(name string) bool { return !utf8.ValidString(name) }); i >= 0 {
-		return nil, fmt.Errorf("the name %q is not UTF-8, which the plan cannot store", redact(inputs[i]))
+	for _, name := range inputs {
+		if !utf8.ValidString(name) {
+			return nil, fmt.Errorf("the name %q is not UTF-8, which the plan cannot store", redact(name))
+		}
 	}
 	slices.Sort(inputs)
-	return slices.Compact(inputs), err
+	return slices.Compact(inputs), nil
+}
+
+func readList(ctx context.Context, list, base string) ([]string, error) {
+	names, err := selection.List(ctx, filesOf(ctx, list)[0], "")
+	for i, name := range names {
+		if isLocal(name) {
+			names[i] = join(base, name)
+		}
+	}
+	return names, err
+}
+
+func expandGlob(ctx context.Context, glob string) ([]string, error) {
+	store, err := storeOf(ctx, glob)
+	if err != nil {
+		return nil, err
+	}
+	return store.List(ctx, glob)
 }
 
 // inParallel is for requests to a store, of which a collection needs a million.
@@ -91,21 +108,38 @@ func makePlan(ctx context.Context, s settings, inputs []string) (*plan, error) {
 	if err := p.resume(ctx, s); err != nil {
 		return nil, err
 	}
+	p.addTasks(ctx, s, p.unplanned())
+	if err := putJSON(ctx, s, s.state("settings"), s); err != nil {
+		return nil, err
+	}
+	if err := putJSON(ctx, s, s.state("plan"), p.tasks...); err != nil {
+		return nil, err
+	}
+	return p, putJSON(ctx, s, s.state("pending"), p.pending...)
+}
+
+// unplanned returns the inputs that have not succeeded, and are in no pending task.
+func (p *plan) unplanned() []string {
 	planned := map[string]bool{}
 	for _, t := range p.pending {
 		for _, input := range t.Inputs {
 			planned[input] = true
 		}
 	}
-	missing := slices.DeleteFunc(slices.Clone(inputs), func(input string) bool {
+	return slices.DeleteFunc(slices.Clone(p.inputs), func(input string) bool {
 		o, ok := p.outcomes[input]
 		return planned[input] || ok && o.Failure == ""
 	})
-	sizes, total := make([]int64, len(missing)), int64(0)
-	_ = inParallel(len(missing), func(i int) error {
-		sizes[i], _ = sizeOf(ctx, missing[i]) // its task reports what is wrong with it
+}
+
+// addTasks groups neighbouring inputs by their sizes.
+func (p *plan) addTasks(ctx context.Context, s settings, inputs []string) {
+	sizes := make([]int64, len(inputs))
+	_ = inParallel(len(inputs), func(i int) error {
+		sizes[i], _ = sizeOf(ctx, inputs[i]) // its task reports what is wrong with it
 		return nil
 	})
+	total := int64(0)
 	for _, size := range sizes {
 		total += size
 	}
@@ -113,17 +147,20 @@ func makePlan(ctx context.Context, s settings, inputs []string) (*plan, error) {
 	if s.Job != "convert" { // these tasks' sizes show in no result, so they can be many
 		limit = min(limit, total/16)
 	}
-	for start, end := 0, 0; start < len(missing); start = end {
-		size := sizes[start]
-		for end++; end < len(missing) && size+sizes[end] <= limit; end++ {
-			size += sizes[end]
+	for len(inputs) > 0 {
+		n, size := 1, sizes[0]
+		for n < len(inputs) && size+sizes[n] <= limit {
+			size += sizes[n]
+			n++
 		}
-		t := task{len(p.tasks), missing[start:end]}
-		p.tasks, p.pending = append(p.tasks, t), append(p.pending, t)
+		t := task{Number: len(p.tasks), Inputs: inputs[:n]}
+		p.tasks = append(p.tasks, t)
+		p.pending = append(p.pending, t)
+		inputs, sizes = inputs[n:], sizes[n:]
 	}
-	return p, errors.Join(putJSON(ctx, s, s.state("settings"), s), putJSON(ctx, s, s.state("plan"), p.tasks...), putJSON(ctx, s, s.state("pending"), p.pending...))
 }
 
+// resume reads the plan of an earlier run, if there was one, and what became of its tasks.
 func (p *plan) resume(ctx context.Context, s settings) error {
 	stored, err := listIn(ctx, s.state(""), "*")
 	if err != nil || stored["plan"] == "" {
@@ -136,23 +173,36 @@ func (p *plan) resume(ctx context.Context, s settings) error {
 	if b := before[0]; b.Post != s.Post || b.KeepHeaders != s.KeepHeaders || b.Base != s.Base {
 		return fmt.Errorf("%s holds a run with other settings: %+v", s.Output, b)
 	}
-	if p.tasks, err = getJSON[task](ctx, stored["plan"]); err != nil {
+	p.tasks, err = getJSON[task](ctx, stored["plan"])
+	if err != nil {
 		return err
 	}
-	// A WARC that has gone is missing too, as long as its task is on record.
+	var done []task
+	for _, t := range p.tasks {
+		if stored[t.name(".done")] != "" {
+			done = append(done, t)
+		} else {
+			p.pending = append(p.pending, t)
+		}
+	}
+	if err := p.collect(ctx, s, done); err != nil {
+		return err
+	}
+	if s.Job != "convert" {
+		return nil
+	}
+	return p.redoLostWARCs(ctx, s)
+}
+
+// redoLostWARCs makes pending again the tasks whose output has gone.
+func (p *plan) redoLostWARCs(ctx context.Context, s settings) error {
 	warcs, err := listIn(ctx, s.Output, "*.warc.gz")
 	if err != nil {
 		return err
 	}
-	p.pending = slices.DeleteFunc(slices.Clone(p.tasks), func(t task) bool { return stored[t.name(".done")] != "" })
-	if err := p.collect(ctx, s, slices.DeleteFunc(slices.Clone(p.tasks), func(t task) bool { return stored[t.name(".done")] == "" })); err != nil {
-		return err
-	}
 	for _, t := range p.tasks {
-		if s.Job != "convert" || warcs[warcName(t)] != "" {
-			continue
-		}
-		if t.Inputs = p.heldBy(t); len(t.Inputs) > 0 {
+		t.Inputs = p.heldBy(t)
+		if warcs[warcName(t)] == "" && len(t.Inputs) > 0 {
 			p.pending = append(p.pending, t)
 		}
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 )
 
@@ -28,7 +27,10 @@ func report(ctx context.Context, s settings, p *plan) error {
 		if !ok {
 			o.Failure = "no task has reported on it"
 		}
-		line := summary{redact(input), "", o.Records, o.Bytes, o.Digests, o.Errors, o.Warnings}
+		line := summary{
+			File: redact(input), Records: o.Records, Bytes: o.Bytes,
+			Digests: o.Digests, Errors: o.Errors, Warnings: o.Warnings,
+		}
 		if o.Failure != "" {
 			failures = append(failures, failure{line.File, o.Failure})
 		} else if s.Job == "convert" {
@@ -36,8 +38,11 @@ func report(ctx context.Context, s settings, p *plan) error {
 		}
 		summaries = append(summaries, line)
 	}
+	if err := putJSON(ctx, s, join(s.Output, s.Job+"-summary.jsonl"), summaries...); err != nil {
+		return err
+	}
 	list := join(s.Output, s.Job+"-failures.jsonl")
-	if err := errors.Join(putJSON(ctx, s, join(s.Output, s.Job+"-summary.jsonl"), summaries...), putJSON(ctx, s, list, failures...)); err != nil {
+	if err := putJSON(ctx, s, list, failures...); err != nil {
 		return err
 	}
 	if failures != nil {

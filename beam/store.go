@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,17 +15,22 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem/s3" // beamx brings the local one and gs://
 
-	"github.com/go-filesystems/warc/internal/safefile"
+	"github.com/go-filesystems/warc/internal/output"
+	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
 
 func isLocal(path string) bool { return !strings.Contains(path, "://") }
 
+// isInStore reports whether a path is that of one of Beam's filesystems, and so not local or on the web.
+func isInStore(path string) bool { return !isLocal(path) && !uri.Split(path).IsHTTP() }
+
+// join is source.Join, but that the key of an object is taken as it is written.
 func join(dir, name string) string {
-	if isLocal(dir) || source.IsURL(dir) {
-		return source.Join(dir, name)
+	if isInStore(dir) {
+		return strings.TrimSuffix(dir, "/") + "/" + name
 	}
-	return strings.TrimSuffix(dir, "/") + "/" + name
+	return source.Join(dir, name)
 }
 
 // stores holds a filesystem for each scheme, because making one looks for credentials.
@@ -35,14 +39,19 @@ var stores = struct {
 	byScheme map[string]filesystem.Interface
 }{byScheme: map[string]filesystem.Interface{}}
 
-func storeOf(ctx context.Context, path string) (_ filesystem.Interface, err error) {
+func storeOf(ctx context.Context, path string) (filesystem.Interface, error) {
 	scheme := path[:strings.Index(path, "://")+1]
 	stores.Lock()
 	defer stores.Unlock()
-	if stores.byScheme[scheme] == nil {
-		stores.byScheme[scheme], err = filesystem.New(context.WithoutCancel(ctx), path)
+	if store := stores.byScheme[scheme]; store != nil {
+		return store, nil
 	}
-	return stores.byScheme[scheme], err
+	store, err := filesystem.New(context.WithoutCancel(ctx), path)
+	if err != nil {
+		return nil, err
+	}
+	stores.byScheme[scheme] = store
+	return store, nil
 }
 
 func open(ctx context.Context, path string) (io.ReadCloser, error) {
@@ -56,7 +65,7 @@ func open(ctx context.Context, path string) (io.ReadCloser, error) {
 func filesOf(ctx context.Context, paths ...string) []*source.File {
 	files := source.Files(paths...)
 	for _, f := range files {
-		if !source.IsURL(f.Name) {
+		if isInStore(f.Name) {
 			f.Open = func() (io.ReadCloser, error) { return open(ctx, f.Name) }
 		}
 	}
@@ -64,7 +73,7 @@ func filesOf(ctx context.Context, paths ...string) []*source.File {
 }
 
 func sizeOf(ctx context.Context, path string) (int64, error) {
-	if isLocal(path) || source.IsURL(path) { // Beam's local Size leaves the file open
+	if !isInStore(path) { // Beam's local Size leaves the file open
 		h, err := (&source.File{Name: path}).Handle(ctx)
 		if err != nil {
 			return 0, err
@@ -121,27 +130,9 @@ func (s settings) scratch() (string, error) {
 
 // put makes a file appear whole or not at all.
 func (s settings) put(ctx context.Context, path string, write func(io.Writer) error) error {
-	buffered := func(w io.Writer) error {
-		b := bufio.NewWriterSize(w, 256<<10)
-		return cmp.Or(write(b), b.Flush())
-	}
 	if isLocal(path) { // Beam's local filesystem writes in place
-		dir, err := s.scratch()
-		if err != nil {
-			return err
-		}
-		defer func() { _ = os.RemoveAll(dir) }()
-		f, err := safefile.CreateAs(filepath.Join(dir, "part"), path, true)
-		if err != nil {
-			return err
-		}
-		defer f.Discard()
-		if err := buffered(f); err != nil {
-			return err
-		}
-		return f.Commit()
+		return s.putLocal(path, write)
 	}
-
 	store, err := storeOf(ctx, path)
 	if err != nil {
 		return err
@@ -152,32 +143,68 @@ func (s settings) put(ctx context.Context, path string, write func(io.Writer) er
 	if err != nil {
 		return err
 	}
-	if err = buffered(w); err != nil {
+	if err := buffered(w, write); err != nil {
 		abort() // or Close would publish what there is
+		_ = w.Close()
+		return err
 	}
-	return cmp.Or(err, w.Close())
+	return w.Close()
 }
 
-func putJSON[T any](ctx context.Context, s settings, path string, values ...T) error {
-	return s.put(ctx, path, func(w io.Writer) (err error) {
-		for i, lines := 0, json.NewEncoder(w); i < len(values) && err == nil; i++ {
-			err = lines.Encode(values[i])
-		}
+func (s settings) putLocal(path string, write func(io.Writer) error) error {
+	dir, err := s.scratch()
+	if err != nil {
 		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	f, err := output.CreateAs(filepath.Join(dir, "part"), path, true)
+	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if err := buffered(f, write); err != nil {
+		return err
+	}
+	return f.Commit()
+}
+
+// buffered calls write with a buffer in front of w.
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	b := bufio.NewWriterSize(w, 256<<10)
+	if err := write(b); err != nil {
+		return err
+	}
+	return b.Flush()
+}
+
+// putJSON writes a line for each value.
+func putJSON[T any](ctx context.Context, s settings, path string, values ...T) error {
+	return s.put(ctx, path, func(w io.Writer) error {
+		lines := json.NewEncoder(w)
+		for _, v := range values {
+			if err := lines.Encode(v); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
+// getJSON reads what putJSON has written.
 func getJSON[T any](ctx context.Context, path string) (values []T, _ error) {
 	r, err := open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.Close() }()
-	for lines := json.NewDecoder(r); ; {
+	lines := json.NewDecoder(r)
+	for {
 		var v T
-		if err := lines.Decode(&v); err == io.EOF {
+		err := lines.Decode(&v)
+		if err == io.EOF {
 			return values, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		values = append(values, v)

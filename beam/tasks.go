@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +32,7 @@ var counters = map[string]beam.Counter{
 // busy bounds a worker's memory, however many bundles its runner starts at once.
 var busy = make(chan struct{}, runtime.GOMAXPROCS(0)+1)
 
+// runTasks has the runner do the pending tasks, and collects their outcomes.
 func runTasks(ctx context.Context, s settings, p *plan) error {
 	if len(p.pending) == 0 {
 		return nil
@@ -46,13 +45,19 @@ func runTasks(ctx context.Context, s settings, p *plan) error {
 		return err
 	}
 	if result != nil {
-		counts := map[string]int64{}
-		for _, c := range result.Metrics().Query(func(r metrics.SingleResult) bool { return r.Namespace() == "warc" }).Counters() {
-			counts[c.Name()] += c.Result()
-		}
-		fmt.Fprintf(os.Stderr, "this run: %d files, %d records, %d bytes, %d failures\n", counts["files"], counts["records"], counts["bytes"], counts["failures"])
+		printCounts(result.Metrics())
 	}
 	return p.collect(ctx, s, p.pending)
+}
+
+func printCounts(results metrics.Results) {
+	ours := results.Query(func(r metrics.SingleResult) bool { return r.Namespace() == "warc" })
+	counts := map[string]int64{}
+	for _, c := range ours.Counters() {
+		counts[c.Name()] += c.Result()
+	}
+	fmt.Fprintf(os.Stderr, "this run: %d files, %d records, %d bytes, %d failures\n",
+		counts["files"], counts["records"], counts["bytes"], counts["failures"])
 }
 
 // drain gives the stage that makes done an output. Prism spins on a whole core while a stage without one runs.
@@ -73,6 +78,7 @@ func (r *readState[T]) ProcessElement(ctx context.Context, _ []byte, emit func(T
 	return err
 }
 
+// doTask runs a task on a worker.
 type doTask struct{ Settings settings }
 
 var errNothing = errors.New("no output")
@@ -86,29 +92,7 @@ func (d *doTask) ProcessElement(ctx context.Context, t task) (int, error) {
 	}
 	var outcomes []outcome
 	err := s.put(ctx, path, func(w io.Writer) (err error) {
-		queue, size := ordered.New[*result](cap(busy)), int64(0)
-		collect := func() {
-			r := queue.Pop()
-			if err = cmp.Or(err, r.err); err == nil {
-				r.Offset = size
-				r.Length, err = r.output.WriteTo(w)
-				size, outcomes = size+r.Length, append(outcomes, r.outcome)
-			}
-			r.output.Reset()
-		}
-		for i := 0; i < len(t.Inputs) && err == nil; i++ {
-			r := &result{outcome: outcome{Input: t.Inputs[i], Task: t.Number}}
-			queue.Push(func() *result { return r.compute(ctx, s) })
-			if queue.Len() >= 2*cap(busy) {
-				collect()
-			}
-		}
-		for queue.Len() > 0 {
-			collect()
-		}
-		if err == nil && size == 0 {
-			return errNothing
-		}
+		outcomes, err = writeTask(ctx, s, t, w)
 		return err
 	})
 	if err != nil && err != errNothing {
@@ -125,6 +109,35 @@ func (d *doTask) ProcessElement(ctx context.Context, t task) (int, error) {
 	return t.Number, putJSON(ctx, s, s.state(t.name(".done")), outcomes...)
 }
 
+// writeTask works on several inputs of a task at a time, and writes their outputs to w in order.
+// It returns errNothing, with the outcomes, if there is no output.
+func writeTask(ctx context.Context, s settings, t task, w io.Writer) (outcomes []outcome, _ error) {
+	queue := ordered.New[*result](cap(busy))
+	defer func() {
+		for queue.Len() > 0 {
+			queue.Pop().output.Reset()
+		}
+	}()
+	size, started := int64(0), 0
+	for range t.Inputs {
+		for started < len(t.Inputs) && queue.Len() < 2*cap(busy) {
+			r := &result{outcome: outcome{Input: t.Inputs[started], Task: t.Number}}
+			queue.Push(func() *result { return r.compute(ctx, s) })
+			started++
+		}
+		r := queue.Pop()
+		if err := r.moveTo(w, size); err != nil {
+			return nil, err
+		}
+		size += r.Length
+		outcomes = append(outcomes, r.outcome)
+	}
+	if size == 0 {
+		return outcomes, errNothing
+	}
+	return outcomes, nil
+}
+
 // A result is the work on one input, which waits for its turn in the task's output.
 type result struct {
 	outcome
@@ -135,9 +148,19 @@ type result struct {
 func (r *result) compute(ctx context.Context, s settings) *result {
 	busy <- struct{}{}
 	defer func() { <-busy }()
-	w := bufio.NewWriterSize(&r.output, 64<<10)
-	r.err = cmp.Or(jobs[s.Job](ctx, s, &r.outcome, w), w.Flush())
+	r.err = buffered(&r.output, func(w io.Writer) error { return jobs[s.Job](ctx, s, &r.outcome, w) })
 	return r
+}
+
+// moveTo makes r's output the part at an offset in its task's.
+func (r *result) moveTo(w io.Writer, offset int64) (err error) {
+	defer r.output.Reset()
+	if r.err != nil {
+		return r.err
+	}
+	r.Offset = offset
+	r.Length, err = r.output.WriteTo(w)
+	return err
 }
 
 // eachPart reads the parts of one task's output.
@@ -155,7 +178,8 @@ func eachPart(ctx context.Context, s settings, parts []outcome, do func(io.Reade
 		part := &io.LimitedReader{R: r, N: o.Length}
 		if err := do(part); err != nil {
 			return err
-		} else if part.N > 0 {
+		}
+		if part.N > 0 {
 			return io.ErrUnexpectedEOF
 		}
 		at = o.Offset + o.Length
