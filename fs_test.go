@@ -24,7 +24,8 @@ func open(archive string) *warc.FS {
 
 func TestFSShowsEveryLayoutAlike(t *testing.T) {
 	names := []string{"00000-warcinfo", "00001-response-one.html", "00002-request-one.html", "00003-resource-blob.bin"}
-	for _, archive := range []string{warcio, Gzip(split(warcio)...), Gzip(warcio), Gzip(warcio[:700], "", warcio[700:])} {
+	splitAnywhere := Gzip(warcio[:700], "", warcio[700:])
+	for _, archive := range []string{warcio, Gzip(split(warcio)...), Gzip(warcio), splitAnywhere} {
 		f := Must(warc.Open(strings.NewReader(archive), -1))
 		Equal(t, "names", f.Names(), names)
 		Equal(t, "fstest", fstest.TestFS(f.IOFS(), names...), nil)
@@ -33,47 +34,66 @@ func TestFSShowsEveryLayoutAlike(t *testing.T) {
 			Equal(t, "header", Must(f.Header("./"+names[i])), want.Header)
 			Equal(t, "block", Must(f.ReadFile("/"+names[i])), want.Block)
 			entry, stat := Must(f.ListDir("/"))[i], Must(f.Stat(names[i]))
-			Equal(t, "entry", []any{entry.Name(), entry.Inode(), entry.FileType()}, []any{names[i], uint64(i + 2), uint8(8)})
-			Equal(t, "stat", []any{stat.Mode(), stat.Size(), stat.Inode(), stat.(interface{ ModTime() int64 }).ModTime()},
-				[]any{uint16(0o100444), uint64(len(want.Block)), uint64(i + 2), Must(want.Date()).Unix()})
+			Equal(t, "name", entry.Name(), names[i])
+			Equal(t, "inode of the entry", entry.Inode(), uint64(i+2))
+			Equal(t, "file type", entry.FileType(), uint8(8))
+			Equal(t, "mode", stat.Mode(), uint16(0o100444))
+			Equal(t, "size", stat.Size(), uint64(len(want.Block)))
+			Equal(t, "inode", stat.Inode(), uint64(i+2))
+			Equal(t, "time", stat.(interface{ ModTime() int64 }).ModTime(), Must(want.Date()).Unix())
 		}
 	}
 }
 
 func TestEntryNames(t *testing.T) {
+	long := strings.Repeat("x", 47)
 	for uri, tail := range map[string]string{
-		"http://example.org/": "-example.org", "<http://example.org/>": "-example.org", "http://example.org:8080": "-example.org_8080",
-		"http://h/a/b/?q=1/2#x/y": "-b", "http://h/a%20b.html": "-a_20b.html", "http://h/x/..": "", "dns:example.org": "-dns_example.org",
-		`http://h/..\é\x`: "-x", "http://h/" + strings.Repeat("x", 47) + "._y": "-" + strings.Repeat("x", 47), "file:///": "", "": "",
+		"http://example.org/":      "-example.org",
+		"<http://example.org/>":    "-example.org",
+		"http://example.org:8080":  "-example.org_8080",
+		"http://h/a/b/?q=1/2#x/y":  "-b",
+		"http://h/a%20b.html":      "-a_20b.html",
+		"http://h/x/..":            "",
+		"dns:example.org":          "-dns_example.org",
+		`http://h/..\é\x`:          "-x",
+		"http://h/" + long + "._y": "-" + long,
+		"file:///":                 "",
+		"":                         "",
 	} {
 		Equal(t, uri, open(Resource(uri, "")).Names(), []string{"00000-resource" + tail})
 	}
-	Equal(t, "types", open(Record("X/Own Type", "")+Record("../", "")).Names(), []string{"00000-x_own_type", "00001-record"})
+	oddTypes := Record("X/Own Type", "") + Record("../", "")
+	Equal(t, "types", open(oddTypes).Names(), []string{"00000-x_own_type", "00001-record"})
 }
 
 func TestFSErrors(t *testing.T) {
 	f, name := open(warcio), "00000-warcinfo"
 	for _, root := range []string{"", ".", "/"} {
 		stat := Must(f.Stat(root))
-		Equal(t, "root", []any{stat.Mode(), stat.Inode()}, []any{uint16(0o040555), uint64(1)})
+		Equal(t, "mode of the root", stat.Mode(), uint16(0o040555))
+		Equal(t, "inode of the root", stat.Inode(), uint64(1))
 	}
 	for _, path := range []string{"nothing", "00000-WARCINFO", "0-warcinfo", "00009-warcinfo", "-1", name + "/x"} {
 		_, err := f.Stat(path)
-		Equal(t, path, errors.Is(err, fs.ErrNotExist), true)
+		wantError(t, path, err, fs.ErrNotExist)
 	}
-	_, listErr := f.ListDir(name)
-	_, readErr := f.ReadFile("/")
-	_, linkErr := f.ReadLink(name)
-	for text, err := range map[string]error{"not a directory": listErr, "is a directory": readErr, "not a symbolic link": linkErr} {
-		Equal(t, text, errors.Is(err, fs.ErrInvalid) && strings.Contains(err.Error(), text), true)
-	}
-	for _, err := range []error{f.WriteFile(name, nil, 0), f.MkDir("d", 0), f.DeleteFile(name), f.DeleteDir("/"), f.Rename(name, "x")} {
-		Equal(t, "mutation", errors.Is(err, warc.ErrReadOnly) && !errors.Is(err, fs.ErrPermission), true)
+	_, err := f.ListDir(name)
+	wantError(t, "ListDir", err, fs.ErrInvalid, "not a directory")
+	_, err = f.ReadFile("/")
+	wantError(t, "ReadFile", err, fs.ErrInvalid, "is a directory")
+	_, err = f.ReadLink(name)
+	wantError(t, "ReadLink", err, fs.ErrInvalid, "not a symbolic link")
+	for method, err := range map[string]error{
+		"WriteFile": f.WriteFile(name, nil, 0), "MkDir": f.MkDir("d", 0), "DeleteFile": f.DeleteFile(name),
+		"DeleteDir": f.DeleteDir("/"), "Rename": f.Rename(name, "x"),
+	} {
+		wantError(t, method, err, warc.ErrReadOnly)
+		wantNoneOf(t, method, err, fs.ErrPermission)
 	}
 	driver, err := warc.OpenReader(strings.NewReader("junk"), 4)
 	Equal(t, "failed OpenReader", driver == nil && err != nil, true)
 	_, err = Must(warc.Options{MaxBlock: 1}.Open(strings.NewReader(warcio), -1)).ReadFile(name)
-	Equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "OpenFile"), true)
+	wantError(t, "large block", err, warc.ErrTooLarge, "OpenFile")
 }
 
 func TestShrunkenSourceIsNotEOF(t *testing.T) {
@@ -148,6 +168,8 @@ func TestManyRecords(t *testing.T) {
 		t.Errorf("%d bytes for each record", each)
 	}
 	names := f.Names()
-	Equal(t, "names", []any{names[0][:8], names[n-1][:8], slices.IsSorted(names)}, []any{"000000-r", "100000-r", true})
+	Equal(t, "first name", names[0][:8], "000000-r")
+	Equal(t, "last name", names[n-1][:8], "100000-r")
+	Equal(t, "sorted", slices.IsSorted(names), true)
 	Must(f.Stat(names[n-1]))
 }

@@ -51,8 +51,10 @@ func read(o warc.Options, src io.Reader) (got reading) {
 		return reading{err: err}
 	}
 	for rec, err := range r.All() {
-		if got.err = err; err == nil {
-			got.records, got.at = append(got.records, rec), append(got.at, r.Position())
+		got.err = err
+		if err == nil {
+			got.records = append(got.records, rec)
+			got.at = append(got.at, r.Position())
 		}
 	}
 	return got
@@ -68,6 +70,29 @@ func (r reading) blocks() (blocks []string) {
 func strict(archive string) reading { return read(warc.Options{}, strings.NewReader(archive)) }
 func lenient(archive string) reading {
 	return read(warc.Options{Lenient: true}, strings.NewReader(archive))
+}
+
+// wantError fails the test unless err matches want, and its text has each of the phrases.
+func wantError(t *testing.T, what string, err, want error, phrases ...string) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("%s: got %v, want an error that matches %q", what, err, want)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("%s: got %q, want %q in it", what, err, phrase)
+		}
+	}
+}
+
+// wantNoneOf fails the test if err matches one of the others.
+func wantNoneOf(t *testing.T, what string, err error, others ...error) {
+	t.Helper()
+	for _, other := range others {
+		if errors.Is(err, other) {
+			t.Fatalf("%s: got %v, want an error that does not match %q", what, err, other)
+		}
+	}
 }
 
 // pipe hides every method but Read.
@@ -89,17 +114,21 @@ func TestOneRequirement(t *testing.T) {
 func TestHandbuilt(t *testing.T) {
 	got := strict(handbuilt)
 	Equal(t, "error", got.err, nil)
-	Equal(t, "blocks", got.blocks(), []string{"software: printf\r\n", "line\r\n\r\nWARC/1.1\r\nnot a header\r\n\r\n", "\x00\r\n\x00", ""})
+	Equal(t, "blocks", got.blocks(), []string{
+		"software: printf\r\n", "line\r\n\r\nWARC/1.1\r\nnot a header\r\n\r\n", "\x00\r\n\x00", "",
+	})
 	Equal(t, "colons", got.records[1].Header.Get("x-note"), "a:b:c: d")
 	Equal(t, "fold", got.records[2].Header.Get("X-Folded"), "one two three")
-	Equal(t, "repeats", got.records[3].Header.Values(warc.HeaderConcurrentTo), []string{got.records[1].RecordID(), got.records[2].RecordID()})
+	Equal(t, "repeats", got.records[3].Header.Values(warc.HeaderConcurrentTo),
+		[]string{got.records[1].RecordID(), got.records[2].RecordID()})
 	Equal(t, "offsets and lengths", strings.Join(split(handbuilt), ""), handbuilt)
 }
 
 func TestReadersOfAnyShape(t *testing.T) {
+	shapes := []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader}
 	for _, archive := range []string{handbuilt, warcio, Gzip(split(handbuilt)...), Gzip(warcio)} {
 		want := strict(archive)
-		for _, shape := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
+		for _, shape := range shapes {
 			Equal(t, "strict", read(warc.Options{}, shape(pipe(archive))), want)
 			Equal(t, "lenient", read(warc.Options{Lenient: true}, shape(pipe(archive))), want)
 		}
@@ -107,8 +136,9 @@ func TestReadersOfAnyShape(t *testing.T) {
 }
 
 func TestLegalOddities(t *testing.T) {
-	got := strict(Record("x-Own", "", "WARC-Target-URI: <http://a/ \x01\xff>", "empty:", "WARC-Protocol: h2", "warc-protocol:\ttls \t") +
-		strings.Replace(Record("Response", "b"), "Content-Length", "content-length", 1))
+	fields := []string{"WARC-Target-URI: <http://a/ \x01\xff>", "empty:", "WARC-Protocol: h2", "warc-protocol:\ttls \t"}
+	lowerCase := strings.Replace(Record("Response", "b"), "Content-Length", "content-length", 1)
+	got := strict(Record("x-Own", "", fields...) + lowerCase)
 	Equal(t, "error", got.err, nil)
 	rec := got.records[0]
 	Equal(t, "types", []string{rec.Type(), got.records[1].Type()}, []string{"x-Own", "response"})
@@ -186,23 +216,28 @@ func TestRefusals(t *testing.T) {
 		if !strings.Contains(tc.says, "Length is missing") {
 			archives[Gzip(good, bad, good)] = len(Gzip(good))
 		}
-		for archive, offset := range archives {
-			got := strict(archive)
-			e, _ := errors.AsType[*warc.Error](got.err)
-			if len(got.records) != 1 || !errors.Is(got.err, warc.ErrSyntax) || errors.Is(got.err, io.ErrUnexpectedEOF) ||
-				e.Ordinal != 1 || e.Offset != int64(offset) || e.Deviation != tc.deviation ||
-				!strings.Contains(e.Error(), fmt.Sprintf("record 1 at offset %d", offset)) || !strings.Contains(e.Error(), tc.says) ||
-				strings.Contains(e.Error(), "Lenient") != (tc.deviation != "") {
-				t.Fatalf("%q for %q: %d records, then %v", tc.new, tc.old, len(got.records), got.err)
+		t.Run(fmt.Sprintf("%q for %q", tc.new, tc.old), func(t *testing.T) {
+			for archive, offset := range archives {
+				got := strict(archive)
+				Equal(t, "records before the error", len(got.records), 1)
+				wantError(t, "strict", got.err, warc.ErrSyntax, fmt.Sprintf("record 1 at offset %d", offset), tc.says)
+				wantNoneOf(t, "strict", got.err, io.ErrUnexpectedEOF)
+				e, _ := errors.AsType[*warc.Error](got.err)
+				Equal(t, "Ordinal", e.Ordinal, 1)
+				Equal(t, "Offset", e.Offset, int64(offset))
+				Equal(t, "Deviation", e.Deviation, tc.deviation)
+				Equal(t, "the error names Lenient", strings.Contains(e.Error(), "Lenient"), tc.deviation != "")
+
+				got = lenient(archive)
+				if tc.deviation == "" {
+					wantError(t, "lenient", got.err, warc.ErrSyntax)
+					continue
+				}
+				Equal(t, "lenient blocks", got.blocks(), []string{"block", "block", "block"})
+				Equal(t, "deviations", got.deviations, []warc.Deviation{tc.deviation})
+				Equal(t, "lenient offset", got.at[1].Offset, int64(offset))
 			}
-			if got = lenient(archive); tc.deviation == "" {
-				Equal(t, "lenient refuses "+tc.new, errors.Is(got.err, warc.ErrSyntax), true)
-				continue
-			}
-			Equal(t, "lenient blocks for "+tc.new, got.blocks(), []string{"block", "block", "block"})
-			Equal(t, "deviations", got.deviations, []warc.Deviation{tc.deviation})
-			Equal(t, "offset", got.at[1].Offset, int64(offset))
-		}
+		})
 	}
 }
 
@@ -223,10 +258,14 @@ func TestLenientFraming(t *testing.T) {
 		"NULs after gzip":      {Gzip(a), Gzip(b) + strings.Repeat("\x00", 600_000), warc.Padding},
 		"no length":            {Gzip(noLength), Gzip(b), warc.MissingLength},
 	} {
-		got := lenient(tc.first + tc.second)
-		Equal(t, name, []any{got.err, got.blocks(), got.deviations}, []any{nil, []string{"a", "b"}, []warc.Deviation{tc.want}})
-		Equal(t, name+": offset", got.at[1].Offset, int64(len(tc.first)))
-		Equal(t, name+": strict fails", strict(tc.first+tc.second).err != nil, true)
+		t.Run(name, func(t *testing.T) {
+			got := lenient(tc.first + tc.second)
+			Equal(t, "error", got.err, nil)
+			Equal(t, "blocks", got.blocks(), []string{"a", "b"})
+			Equal(t, "deviations", got.deviations, []warc.Deviation{tc.want})
+			Equal(t, "offset", got.at[1].Offset, int64(len(tc.first)))
+			Equal(t, "strict fails", strict(tc.first+tc.second).err != nil, true)
+		})
 	}
 	broken := lenient(Record("resource", "", "X: one\r\ntwo\r\nthree"))
 	Equal(t, "joined value", broken.records[0].Header.Get("X"), "one two three")
@@ -244,14 +283,14 @@ func TestTruncationAtEveryByte(t *testing.T) {
 		for i, part := range parts {
 			for n := 1; n < len(part); n++ {
 				cut := strings.Join(parts[:i], "") + part[:n]
+				what := fmt.Sprintf("record %d cut at %d", i, n)
 				for _, got := range []reading{strict(cut), lenient(cut), read(warc.Options{}, pipe(cut))} {
-					if len(got.records) != i || !errors.Is(got.err, io.ErrUnexpectedEOF) || errors.Is(got.err, warc.ErrSyntax) {
-						t.Fatalf("record %d cut at %d: %d records, then %v", i, n, len(got.records), got.err)
-					}
+					Equal(t, what+": records", len(got.records), i)
+					wantError(t, what, got.err, io.ErrUnexpectedEOF)
+					wantNoneOf(t, what, got.err, warc.ErrSyntax)
 				}
-				if _, err := warc.Open(strings.NewReader(cut), int64(len(cut))); !errors.Is(err, io.ErrUnexpectedEOF) {
-					t.Fatalf("Open of record %d cut at %d: %v", i, n, err)
-				}
+				_, err := warc.Open(strings.NewReader(cut), int64(len(cut)))
+				wantError(t, "Open of "+what, err, io.ErrUnexpectedEOF)
 			}
 		}
 	}
@@ -263,9 +302,10 @@ func TestFailingSource(t *testing.T) {
 		for n := range len(archive) + 1 {
 			for _, o := range []warc.Options{{}, recovering} {
 				got := read(o, io.MultiReader(pipe(archive[:n]), iotest.ErrReader(cause)))
-				if !errors.Is(got.err, cause) || errors.Is(got.err, warc.ErrSyntax) || errors.Is(got.err, io.ErrUnexpectedEOF) || got.damage != nil {
-					t.Fatalf("failure after %d bytes: %v, %v", n, got.err, got.damage)
-				}
+				what := fmt.Sprintf("failure after %d bytes", n)
+				wantError(t, what, got.err, cause)
+				wantNoneOf(t, what, got.err, warc.ErrSyntax, io.ErrUnexpectedEOF)
+				Equal(t, what+": damage", got.damage, []*warc.Error(nil))
 			}
 		}
 	}
@@ -286,14 +326,17 @@ func TestLimits(t *testing.T) {
 			var err error
 			cost := allocated(func() { err = read(warc.Options{}, src).err })
 			if !errors.Is(err, io.ErrUnexpectedEOF) || cost > 4<<20 {
-				t.Errorf("a claim of %s bytes in a %T: %v after allocating %d; want unexpected EOF", length, src, err, cost)
+				t.Errorf("a claim of %s bytes in a %T: %v after allocating %d; want unexpected EOF",
+					length, src, err, cost)
 			}
 		}
 		_, err := warc.Open(strings.NewReader(archive), int64(len(archive)))
-		Equal(t, "Open", errors.Is(err, io.ErrUnexpectedEOF), true)
+		wantError(t, "Open", err, io.ErrUnexpectedEOF)
 	}
-	Equal(t, "long header", errors.Is(strict(Record("resource", "", "X: "+strings.Repeat("x", 1<<20))).err, warc.ErrTooLarge), true)
-	Equal(t, "many fields", len(strict(Record("resource", "", strings.Repeat("X: y\r\n", 99_999)+"X: y")).records[0].Header.Values("x")), 100_000)
+	longHeader := Record("resource", "", "X: "+strings.Repeat("x", 1<<20))
+	wantError(t, "long header", strict(longHeader).err, warc.ErrTooLarge)
+	manyFields := Record("resource", "", strings.Repeat("X: y\r\n", 99_999)+"X: y")
+	Equal(t, "many fields", len(strict(manyFields).records[0].Header.Values("x")), 100_000)
 
 	large := strings.Repeat("large", 1<<20)
 	two := []string{Record("resource", large), Record("resource", "ok")}
@@ -302,7 +345,7 @@ func TestLimits(t *testing.T) {
 		for _, src := range []io.Reader{strings.NewReader(archive), pipe(archive)} {
 			r := Must(warc.Options{MaxBlock: 3 << 20}.NewReader(src))
 			_, err := r.Next()
-			Equal(t, "large block", errors.Is(err, warc.ErrTooLarge) && strings.Contains(err.Error(), "NextHeader"), true)
+			wantError(t, "large block", err, warc.ErrTooLarge, "NextHeader")
 			Equal(t, "streamed instead", string(Must(io.ReadAll(r))) == large, true)
 			Equal(t, "its position", r.Position(), want)
 			Equal(t, "the next block", string(Must(r.Next()).Block), "ok")
@@ -333,7 +376,8 @@ func TestALastRecordWithoutATrailerCanBeSought(t *testing.T) {
 
 func TestLowerCaseVersionAfterDamage(t *testing.T) {
 	lower := "warc" + Record("resource", "b")[4:]
-	for _, archive := range []string{Record("resource", "a") + "junk/" + lower, Gzip(Record("resource", "a"), "junk", lower)} {
+	a := Record("resource", "a")
+	for _, archive := range []string{a + "junk/" + lower, Gzip(a, "junk", lower)} {
 		got := read(warc.Options{Lenient: true, OnDamage: func(*warc.Error) {}}, strings.NewReader(archive))
 		Equal(t, "blocks", got.blocks(), []string{"a", "b"})
 		Equal(t, "version", got.records[1].Version, warc.Version11)
@@ -365,13 +409,14 @@ func TestParseHeader(t *testing.T) {
 }
 
 func TestTypedErrors(t *testing.T) {
+	short := Record("resource", "block", "Content-Length: 1")
 	good := Record("resource", "block")
 	for _, tc := range []struct {
 		name, archive, reason string
 		want                  error
 	}{
 		{"HTML", "<html>", "not a WARC file: it looks like an HTML page", warc.ErrNotWARC},
-		{"short length", Record("resource", "block", "Content-Length: 1"), `block is followed by "lock", not CRLF CRLF`, warc.ErrTrailer},
+		{"short length", short, `block is followed by "lock", not CRLF CRLF`, warc.ErrTrailer},
 		{"deviation", good[:len(good)-2] + good, `block is followed by "\r\n", not CRLF CRLF`, warc.ErrTrailer},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -401,8 +446,13 @@ func TestStreaming(t *testing.T) {
 
 func TestSaysWhatElseAFileIs(t *testing.T) {
 	for contents, want := range map[string]string{
-		"\n<!DOCTYPE html><title>404</title>": "HTML", Gzip("<html>"): "HTML", "PK\x03\x04": "ZIP", "\xfd7zXZ\x00": "xz",
-		Gzip(Gzip(warcio)): "gzipped twice", "hello": `"hello"`, "\x28\xb5\x2f\xfd\x00": "ext/codecs",
+		"\n<!DOCTYPE html><title>404</title>": "HTML",
+		Gzip("<html>"):                        "HTML",
+		"PK\x03\x04":                          "ZIP",
+		"\xfd7zXZ\x00":                        "xz",
+		Gzip(Gzip(warcio)):                    "gzipped twice",
+		"hello":                               `"hello"`,
+		"\x28\xb5\x2f\xfd\x00":                "ext/codecs",
 	} {
 		if err := lenient(contents).err; err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want a word of %s", contents, err, want)
@@ -417,7 +467,9 @@ func TestHeaderEditing(t *testing.T) {
 	h.Set("C", "")
 	h.Del("b")
 	Equal(t, "edited", h, warc.Header{{"A", "4"}, {"C", ""}})
-	Equal(t, "clone", []any{clone.Values("A"), clone.Has("c"), h.Has("c")}, []any{[]string{"1", "3"}, false, true})
+	Equal(t, "an empty field is there", h.Has("c"), true)
+	Equal(t, "values of the clone", clone.Values("A"), []string{"1", "3"})
+	Equal(t, "the clone has the new field", clone.Has("c"), false)
 }
 
 func TestSamples(t *testing.T) {
@@ -433,7 +485,10 @@ func TestSamples(t *testing.T) {
 			continue
 		}
 		all := []byte(strings.Join(got.blocks(), ""))
-		Equal(t, row[0], fmt.Sprintf("%d %d %x %v", len(got.records), len(all), sha1.Sum(all), got.err), strings.Join(row[1:4], " ")+" <nil>")
+		Equal(t, row[0]+": error", got.err, nil)
+		Equal(t, row[0]+": records", fmt.Sprint(len(got.records)), row[1])
+		Equal(t, row[0]+": bytes", fmt.Sprint(len(all)), row[2])
+		Equal(t, row[0]+": SHA-1", fmt.Sprintf("%x", sha1.Sum(all)), row[3])
 	}
 }
 
@@ -442,7 +497,8 @@ func FuzzReader(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, archive := range []string{string(data), GzipLevel(0, string(data[:len(data)/2]), string(data[len(data)/2:]))} {
+		halves := GzipLevel(0, string(data[:len(data)/2]), string(data[len(data)/2:]))
+		for _, archive := range []string{string(data), halves} {
 			exact, loose := strict(archive), lenient(archive)
 			if exact.err == nil {
 				Equal(t, "lenient reading of a clean file", loose, exact)
@@ -453,7 +509,8 @@ func FuzzReader(f *testing.F) {
 			}
 			if fsys, err := recovering.Open(bytes.NewReader([]byte(archive)), int64(len(archive))); err == nil {
 				for _, name := range fsys.Names() {
-					if block, err := fsys.ReadFile(name); err != nil || !slices.Contains(saved.blocks(), string(block)) {
+					block, err := fsys.ReadFile(name)
+					if err != nil || !slices.Contains(saved.blocks(), string(block)) {
 						t.Fatalf("FS entry %s: %q, %v", name, block, err)
 					}
 				}
@@ -468,7 +525,9 @@ func TestMembersFallAnywhere(t *testing.T) {
 		archive := Gzip("", handbuilt[:i], "", handbuilt[i:], "")
 		Equal(t, "strict", strict(archive).records, want)
 		got := lenient(archive)
-		Equal(t, "lenient", []any{got.records, got.deviations, got.err}, []any{want, []warc.Deviation(nil), nil})
+		Equal(t, "lenient", got.records, want)
+		Equal(t, "deviations", got.deviations, []warc.Deviation(nil))
+		Equal(t, "error", got.err, nil)
 	}
 	Equal(t, "a member for each byte", strict(Gzip(strings.Split(handbuilt, "")...)).records, want)
 }
@@ -496,7 +555,8 @@ func TestOptionalGzipHeaders(t *testing.T) {
 	for sum, ok := range map[uint16]bool{uint16(crc32.ChecksumIEEE(head)): true, 0: false} {
 		archive := string(binary.LittleEndian.AppendUint16(head, sum)) + buf.String()[end:]
 		got := read(warc.Options{}, iotest.OneByteReader(pipe(archive)))
-		Equal(t, "read", []bool{len(got.records) == 4, errors.Is(got.err, warc.ErrCorrupt)}, []bool{ok, !ok})
+		Equal(t, "all is read", len(got.records) == 4, ok)
+		Equal(t, "corrupt", errors.Is(got.err, warc.ErrCorrupt), !ok)
 	}
 }
 
@@ -507,11 +567,13 @@ func TestChecksumsComeFirst(t *testing.T) {
 	for _, fromEnd := range []int{8, 4} { // CRC, size
 		archive := flip(Gzip(a), len(Gzip(a))-fromEnd)
 		got := strict(archive)
-		Equal(t, "Next", []any{len(got.records), errors.Is(got.err, warc.ErrCorrupt), errors.Is(got.err, warc.ErrSyntax)}, []any{0, true, true})
+		Equal(t, "records", len(got.records), 0)
+		wantError(t, "Next", got.err, warc.ErrCorrupt)
+		wantError(t, "Next", got.err, warc.ErrSyntax)
 		r := Must(warc.NewReader(pipe(archive)))
 		Must(r.NextHeader())
 		_, err := io.ReadAll(r)
-		Equal(t, "Read", errors.Is(err, warc.ErrCorrupt), true)
+		wantError(t, "Read", err, warc.ErrCorrupt)
 	}
 	archive := Gzip(a, a+a+a)
 	if err := strict(flip(archive, len(archive)-8)).err; !strings.Contains(err.Error(), "records 1 to 3") {
@@ -523,7 +585,8 @@ func TestChecksumsComeFirst(t *testing.T) {
 func awkward(rng *rand.Rand) string {
 	nested := Gzip(Crawl(rng, 60, 9000)...)
 	return Gzip(Crawl(rng, 150, 30_000)...) + GzipLevel(0, Resource("http://a/nested.warc.gz", nested)) +
-		Gzip(Resource("http://a/big", Text(rng, 3<<20)), "", Resource("http://a/zeros", strings.Repeat("\x00", 5<<20))) +
+		Gzip(Resource("http://a/big", Text(rng, 3<<20)), "") +
+		Gzip(Resource("http://a/zeros", strings.Repeat("\x00", 5<<20))) +
 		GzipLevel(0, Resource("http://a/magic", strings.Repeat("\x1f\x8b\x08\x00", 50_000))) +
 		Gzip(strings.Join(Crawl(rng, 20, 2000), "")) + Gzip(Crawl(rng, 300, 500)...)
 }
@@ -531,8 +594,9 @@ func awkward(rng *rand.Rand) string {
 func TestAnyNumberOfWorkers(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	archive := awkward(rng)
-	Equal(t, "records", strict(archive).records, strict(string(Must(io.ReadAll(Must(gzip.NewReader(pipe(archive))))))).records)
-	for _, archive := range []string{archive, archive[:len(archive)/2], flip(archive, 200_000), flip(archive, len(archive)-5000)} {
+	Equal(t, "records", strict(archive).records, strict(Gunzip(archive)).records)
+	cut := archive[:len(archive)/2]
+	for _, archive := range []string{archive, cut, flip(archive, 200_000), flip(archive, len(archive)-5000)} {
 		for _, o := range []warc.Options{{}, recovering} {
 			o.Workers = 1
 			want := read(o, strings.NewReader(archive))
@@ -546,7 +610,8 @@ func TestAnyNumberOfWorkers(t *testing.T) {
 
 func TestDroppedReaderLeavesNoGoroutine(t *testing.T) {
 	before := runtime.NumGoroutine()
-	r := Must(warc.Options{Workers: 8}.NewReader(strings.NewReader(Gzip(Crawl(rand.New(rand.NewPCG(1, 3)), 400, 20_000)...))))
+	archive := Gzip(Crawl(rand.New(rand.NewPCG(1, 3)), 400, 20_000)...)
+	r := Must(warc.Options{Workers: 8}.NewReader(strings.NewReader(archive)))
 	for range 100 {
 		Must(r.Next())
 	}
@@ -656,7 +721,9 @@ func TestRecovery(t *testing.T) {
 		archive := strings.Join(parts[:], "")
 		for _, src := range []io.Reader{strings.NewReader(archive), pipe(archive)} {
 			got := read(recovering, src)
-			Equal(t, name, []any{got.blocks(), len(got.damage), got.err}, []any{[]string{"a", "b", "c"}, 1, nil})
+			Equal(t, name+": error", got.err, nil)
+			Equal(t, name+": blocks", got.blocks(), []string{"a", "b", "c"})
+			Equal(t, name+": reports", len(got.damage), 1)
 			Equal(t, name+": lost range", archive[got.damage[0].Offset:got.damage[0].Resume], parts[1])
 		}
 		Equal(t, name+" stops a plain Reader", lenient(archive).err != nil, true)
@@ -670,9 +737,11 @@ func TestRecovery(t *testing.T) {
 	}
 	stored := flip(GzipLevel(0, c), 0) + Gzip(a, b)
 	fsys := Must(recovering.Open(strings.NewReader(stored), -1))
-	Equal(t, "bad magic before a stored block", []any{len(fsys.Names()), string(Must(fsys.ReadFile(fsys.Names()[0])))}, []any{2, "a"})
+	Equal(t, "records after a bad magic and a stored block", len(fsys.Names()), 2)
+	Equal(t, "the first of them", string(Must(fsys.ReadFile(fsys.Names()[0]))), "a")
 	strictly := warc.Options{OnDamage: recovering.OnDamage}
-	Equal(t, "strict", read(strictly, pipe(a+"\x00"+b+strings.Replace(a, "1.1", "0.17", 1)+c)).blocks(), []string{"a", "b", "c"})
+	deviant := a + "\x00" + b + strings.Replace(a, "1.1", "0.17", 1) + c
+	Equal(t, "strict", read(strictly, pipe(deviant)).blocks(), []string{"a", "b", "c"})
 }
 
 func TestLongStretchOfGarbage(t *testing.T) {
@@ -686,7 +755,8 @@ func TestLongStretchOfGarbage(t *testing.T) {
 func TestManyWrongLengthsStayLinear(t *testing.T) {
 	var parts []string
 	for range 2000 {
-		parts = append(parts, Record("resource", strings.Repeat("good", 999)), Record("resource", "bad", "Content-Length: 4000001"))
+		parts = append(parts, Record("resource", strings.Repeat("good", 999)))
+		parts = append(parts, Record("resource", "bad", "Content-Length: 4000001"))
 	}
 	for _, archive := range []string{strings.Join(parts, ""), Gzip(parts...)} {
 		m := &meter{Reader: strings.NewReader(archive)}
@@ -737,6 +807,8 @@ func TestDamageWhileStreaming(t *testing.T) {
 	Must(r.NextHeader())
 	_, err := io.ReadAll(r)
 	e, _ := errors.AsType[*warc.Error](err)
-	Equal(t, "error", []any{e.Recovered, e.Resume}, []any{true, int64(len(good))})
-	Equal(t, "next", []any{string(Must(r.Next()).Block), r.Position().Ordinal}, []any{"good", 1})
+	Equal(t, "Recovered", e.Recovered, true)
+	Equal(t, "Resume", e.Resume, int64(len(good)))
+	Equal(t, "the next block", string(Must(r.Next()).Block), "good")
+	Equal(t, "its ordinal", r.Position().Ordinal, 1)
 }

@@ -46,8 +46,11 @@ func TestWriterRefusals(t *testing.T) {
 		func(r *warc.Record) { r.Header.Add("Content-Length", "5"); r.Header.Add("content-length", "5") },
 	}
 	for _, f := range []warc.Field{
-		{warc.HeaderType, ""}, {warc.HeaderDate, "today"}, {warc.HeaderRecordID, "urn:x:1"}, {"Content-Length", "4"}, {"Content-Length", "five"},
-		{"", "x"}, {"a b", "x"}, {"a:b", "x"}, {"X", "a\rb"}, {"X", "a\nb"}, {"X", "a\x00b"}, {"X", " a"}, {"X", "a\t"}, {"X", strings.Repeat("x", 1<<20)},
+		{warc.HeaderType, ""}, {warc.HeaderDate, "today"}, {warc.HeaderRecordID, "urn:x:1"},
+		{"Content-Length", "4"}, {"Content-Length", "five"},
+		{"", "x"}, {"a b", "x"}, {"a:b", "x"},
+		{"X", "a\rb"}, {"X", "a\nb"}, {"X", "a\x00b"}, {"X", " a"}, {"X", "a\t"},
+		{"X", strings.Repeat("x", 1<<20)},
 	} {
 		changes = append(changes, func(r *warc.Record) { r.Header.Set(f.Name, f.Value) })
 	}
@@ -61,15 +64,18 @@ func TestWriterRefusals(t *testing.T) {
 		}
 	}
 	rec := newRecord()
-	Equal(t, "afterwards", []any{w.WriteRecord(rec), buf.String(), rec}, []any{nil, newRecordText, newRecord()})
+	Equal(t, "a good record afterwards", w.WriteRecord(rec), nil)
+	Equal(t, "output", buf.String(), newRecordText)
+	Equal(t, "the caller's record", rec, newRecord())
 }
 
 func TestWriteFrom(t *testing.T) {
 	var buf bytes.Buffer
 	w, rec := warc.NewWriter(&buf), &warc.Record{Header: newRecord().Header}
-	Equal(t, "short", errors.Is(w.WriteFrom(rec, pipe("bloc"), 5), io.ErrUnexpectedEOF), true)
+	wantError(t, "short", w.WriteFrom(rec, pipe("bloc"), 5), io.ErrUnexpectedEOF)
 	Equal(t, "long", w.WriteFrom(rec, pipe("blocks"), 5) != nil, true)
-	Equal(t, "exact", []any{w.WriteFrom(rec, iotest.OneByteReader(pipe("block")), 5), buf.String()}, []any{nil, newRecordText})
+	Equal(t, "exact", w.WriteFrom(rec, iotest.OneByteReader(pipe("block")), 5), nil)
+	Equal(t, "output", buf.String(), newRecordText)
 
 	large := strings.Repeat("x", 2<<20)
 	Equal(t, "large", w.WriteFrom(rec, pipe(large), 2<<20), nil)
@@ -86,7 +92,8 @@ type smallDisk struct {
 
 func (d *smallDisk) Write(p []byte) (int, error) {
 	n := min(len(p), d.room)
-	if d.room -= n; n < len(p) {
+	d.room -= n
+	if n < len(p) {
 		return n, d.err
 	}
 	return n, nil
@@ -97,13 +104,15 @@ func TestWriteErrorsAreKept(t *testing.T) {
 	for room := range 100 {
 		for _, create := range []func(io.Writer) *warc.Writer{warc.NewWriter, warc.NewGzipWriter} {
 			w := create(&smallDisk{room, full})
-			Equal(t, "errors", []bool{errors.Is(w.WriteRecord(newRecord()), full), errors.Is(w.WriteRecord(newRecord()), full)}, []bool{true, true})
-			Equal(t, "short write", errors.Is(create(&smallDisk{room, nil}).WriteRecord(newRecord()), io.ErrShortWrite), true)
+			wantError(t, "first record", w.WriteRecord(newRecord()), full)
+			wantError(t, "second record", w.WriteRecord(newRecord()), full)
+			wantError(t, "short write", create(&smallDisk{room, nil}).WriteRecord(newRecord()), io.ErrShortWrite)
 		}
 	}
 	large := newRecord()
 	large.Block = make([]byte, 1<<20)
-	Equal(t, "short write of a large block", errors.Is(warc.NewWriter(&smallDisk{50_000, nil}).WriteRecord(large), io.ErrShortWrite), true)
+	err := warc.NewWriter(&smallDisk{50_000, nil}).WriteRecord(large)
+	wantError(t, "short write of a large block", err, io.ErrShortWrite)
 }
 
 func TestCopyKeepsFlaws(t *testing.T) {

@@ -19,6 +19,9 @@ import (
 
 const page = "HTTP/1.1 200 OK\r\n\r\n<html>"
 
+// commonCrawl is the first record of one of their files.
+var commonCrawl = strings.Replace(Filedesc, "66\n1 0 Test", "73\n1 0 CommonCrawl", 1)
+
 func drain(r *arc.Reader) (records []*warc.Record, _ error) {
 	defer func() { _ = r.Close() }()
 	for {
@@ -36,7 +39,8 @@ func drain(r *arc.Reader) (records []*warc.Record, _ error) {
 // read returns the captures and the flaws of a file.
 func read(file string) (captures []*warc.Record, flaws []string) {
 	note := func(e *warc.Error) { flaws = append(flaws, strings.TrimPrefix(string(e.Deviation), "arc-")) }
-	records := Must(drain(Must(arc.NewReader(strings.NewReader(file), warc.Options{OnDeviation: note, OnDamage: note}))))
+	options := warc.Options{OnDeviation: note, OnDamage: note}
+	records := Must(drain(Must(arc.NewReader(strings.NewReader(file), options))))
 	return slices.DeleteFunc(records, func(r *warc.Record) bool { return r.Type() == warc.TypeWarcinfo }), flaws
 }
 
@@ -85,32 +89,38 @@ func roundTrip(t *testing.T, file string) {
 }
 
 func TestHeaderLines(t *testing.T) {
-	const usual = "http://a/ 192.0.2.1 2008-04-30T20:48:26Z"
-	for line, want := range map[string]string{
-		"http://a/ 192.0.2.1 20080430204826 text/html":                                 usual,
-		"http://a/ 192.0.2.1 20080430204826 text/html 200 0 0 1234567890123 f.arc":     usual,
-		"http://a/ 192.0.2.1 20080430204826 text/html; charset=x":                      usual,
-		"http://a/ 192.0.2.1 20080430204826 ":                                          usual,
-		"http://a/ 192.0.2.1 20080430204826":                                           usual,
-		"http://a/ 20080430204826 192.0.2.1 text/html":                                 usual,
-		"http://a/ 192.0.2.1 200804302048261234 text/html":                             usual,
-		"http://a/ 192.0.2.1 20080430204826png text/html":                              usual,
-		"http://a/ 192.0.2.1 20080430 text/html":                                       "http://a/ 192.0.2.1 2008-04-30T00:00:00Z",
-		"http://a/ 192.0.2.1 b1c2fdd0e3165d0447b1 text/html":                           "http://a/ 192.0.2.1 2008-04-30T20:48:25Z",
-		"http://a/ None 2008043020 text/html":                                          "http://a/  2008-04-30T20:00:00Z",
-		"http://a/ 0 20080400204826 text/html":                                         "http://a/  2008-04-01T20:48:26Z",
-		"http://a/ 192.0.2.1 20081345204826 text/html":                                 "http://a/ 192.0.2.1 2008-04-30T20:48:25Z",
-		"http://a/b c\r\f\xe9 192.0.2.1 20080430204826 text/html":                      "http://a/b%20c%0D%0C%E9" + usual[9:],
-		"http://example.com%3Fa=b:c:d,0 192.0.2.1 20080430204826 text/html":            "http://example.com%3Fa=b%3Ac%3Ad,0" + usual[9:],
-		"http://example.net]example.net/ 192.0.2.1 20080430204826 text/html":           "http://example.net%5Dexample.net/" + usual[9:],
-		"http://a/?x 10.0.0.1 1999010100 y 192.0.2.1 20080430204826 application/other": "http://a/?x%2010.0.0.1%201999010100%20y" + usual[9:],
+	const url, ip, date, usual = "http://a/", "192.0.2.1", "2008-04-30T20:48:26Z", " 192.0.2.1 20080430204826"
+	const dateBefore = "2008-04-30T20:48:25Z"
+	for _, tc := range []struct{ name, line, url, ip, date string }{
+		{"version 1", url + usual + " text/html", url, ip, date},
+		{"version 2", url + usual + " text/html 200 0 0 1234567890123 f.arc", url, ip, date},
+		{"type with a space", url + usual + " text/html; charset=x", url, ip, date},
+		{"empty type", url + usual + " ", url, ip, date},
+		{"no type", url + usual, url, ip, date},
+		{"swapped", url + " 20080430204826 192.0.2.1 text/html", url, ip, date},
+		{"long date", url + usual + "1234 text/html", url, ip, date},
+		{"letters after the date", url + usual + "png text/html", url, ip, date},
+		{"only a day", url + " 192.0.2.1 20080430 text/html", url, ip, "2008-04-30T00:00:00Z"},
+		{"a hash for a date", url + " 192.0.2.1 b1c2fdd0e3165d0447b1 text/html", url, ip, dateBefore},
+		{"address None", url + " None 2008043020 text/html", url, "", "2008-04-30T20:00:00Z"},
+		{"day 00", url + " 0 20080400204826 text/html", url, "", "2008-04-01T20:48:26Z"},
+		{"month 13", url + " 192.0.2.1 20081345204826 text/html", url, ip, dateBefore},
+		{"odd bytes", url + "b c\r\f\xe9" + usual + " text/html", url + "b%20c%0D%0C%E9", ip, date},
+		{"colons", "http://example.com%3Fa=b:c:d,0" + usual + " a/b", "http://example.com%3Fa=b%3Ac%3Ad,0", ip, date},
+		{"bracket", "http://example.net]example.net/" + usual + " a/b", "http://example.net%5Dexample.net/", ip, date},
+		{"decoy", url + "?x 10.0.0.1 1999010100 y" + usual + " a/b", url + "?x%2010.0.0.1%201999010100%20y", ip, date},
 	} {
-		file := fmt.Sprintf("%s%s %d\n%s\n", Filedesc, line, len(page), page)
-		captures, _ := read(file)
-		rec := captures[0]
-		Equal(t, line, []string{rec.TargetURI() + " " + rec.Header.Get(warc.HeaderIPAddress) + " " + rec.Header.Get(warc.HeaderDate), string(rec.Block), rec.Type()},
-			[]string{want, page, "response"})
-		roundTrip(t, file)
+		t.Run(tc.name, func(t *testing.T) {
+			file := fmt.Sprintf("%s%s %d\n%s\n", Filedesc, tc.line, len(page), page)
+			captures, _ := read(file)
+			rec := captures[0]
+			Equal(t, "URL", rec.TargetURI(), tc.url)
+			Equal(t, "address", rec.Header.Get(warc.HeaderIPAddress), tc.ip)
+			Equal(t, "date", rec.Header.Get(warc.HeaderDate), tc.date)
+			Equal(t, "type", rec.Type(), warc.TypeResponse)
+			Equal(t, "block", string(rec.Block), page)
+			roundTrip(t, file)
+		})
 	}
 }
 
@@ -155,14 +165,17 @@ func TestFraming(t *testing.T) {
 func TestCommonCrawl(t *testing.T) {
 	const head = "HTTP/1.1 200 OK\r\nContent-Encoding:gzip\r\nTransfer-Encoding:chunked\r\ncontent-length:3\r\n" +
 		"x-commoncrawl-ContentTruncated:TruncatedInInflate\r\nx_commoncrawl_URLFP:7\r\n\r\n"
-	file := strings.Replace(Filedesc, "66\n1 0 Test", "73\n1 0 CommonCrawl", 1) + ARCRecord("http://a/", head+"<html>") + ARCRecord("http://b/", page)
+	file := commonCrawl + ARCRecord("http://a/", head+"<html>") + ARCRecord("http://b/", page)
 	records := convert(arc.Conversion{}, file)
 	response, metadata := records[2], records[3]
-	Equal(t, "response", string(response.Block), "HTTP/1.1 200 OK\r\nX-Crawler-Content-Encoding:gzip\r\nX-Crawler-Transfer-Encoding:chunked\r\n"+
-		"X-Crawler-content-length:3\r\nx-commoncrawl-ContentTruncated:TruncatedInInflate\r\nx_commoncrawl_URLFP:7\r\nContent-Length: 6\r\n\r\n<html>")
-	Equal(t, "fields", []string{response.Header.Get(warc.HeaderTruncated), response.Header.Get(warc.HeaderPayloadDigest), metadata.Header.Get(warc.HeaderConcurrentTo)},
-		[]string{"length", Digest("<html>"), response.RecordID()})
-	Equal(t, "metadata", string(metadata.Block), "x-commoncrawl-ContentTruncated: TruncatedInInflate\r\nx_commoncrawl_URLFP: 7\r\n")
+	Equal(t, "response", string(response.Block), "HTTP/1.1 200 OK\r\n"+
+		"X-Crawler-Content-Encoding:gzip\r\nX-Crawler-Transfer-Encoding:chunked\r\nX-Crawler-content-length:3\r\n"+
+		"x-commoncrawl-ContentTruncated:TruncatedInInflate\r\nx_commoncrawl_URLFP:7\r\nContent-Length: 6\r\n\r\n<html>")
+	Equal(t, "truncated", response.Header.Get(warc.HeaderTruncated), "length")
+	Equal(t, "payload digest", response.Header.Get(warc.HeaderPayloadDigest), Digest("<html>"))
+	Equal(t, "link", metadata.Header.Get(warc.HeaderConcurrentTo), response.RecordID())
+	Equal(t, "metadata", string(metadata.Block),
+		"x-commoncrawl-ContentTruncated: TruncatedInInflate\r\nx_commoncrawl_URLFP: 7\r\n")
 	Equal(t, "honest headers", string(records[4].Block), page)
 	Equal(t, "kept", string(convert(arc.Conversion{KeepHeaders: true}, file)[2].Block), head+"<html>")
 	Equal(t, "second run", convert(arc.Conversion{}, file), records)
@@ -173,13 +186,15 @@ func TestCommonCrawl(t *testing.T) {
 func TestStoredFormat(t *testing.T) {
 	const want = "http://a/\r 0 20080430204826 text/html 4\nabcd\n\n"
 	file := fmt.Sprintf("ARC-File: a%%20b.arc %d sha256:%x", len(want), sha256.Sum256([]byte(want)))
-	stored := Record("resource", "aXXbcYd", file, "ARC-Range: 0-44", "ARC-Length: 4", "ARC-Inserted: 1-2,5-5", "WARC-Block-Digest: "+Digest("aXXbcYd"),
+	stored := Record("resource", "aXXbcYd", file, "ARC-Range: 0-44", "ARC-Length: 4", "ARC-Inserted: 1-2,5-5",
+		"WARC-Block-Digest: "+Digest("aXXbcYd"),
 		"ARC-Header-Line: http://a/%0D 0 20080430204826 text/html 4", "ARC-Header-Line-Encoding: percent") +
 		Record("metadata", "\n", file, "ARC-Range: 45-45", "ARC-Length: 1", "WARC-Block-Digest: "+Digest("\n"))
 	r := Must(warc.NewReader(strings.NewReader(stored)))
 	Equal(t, "restored", Must(restore([]*warc.Record{Must(r.Next()), Must(r.Next())})), want)
 	h := convert(arc.Conversion{}, want)[1].Header
-	for _, name := range []string{arc.HeaderFile, arc.HeaderRange, arc.HeaderLength, arc.HeaderLine, arc.HeaderLineEncoding} {
+	names := []string{arc.HeaderFile, arc.HeaderRange, arc.HeaderLength, arc.HeaderLine, arc.HeaderLineEncoding}
+	for _, name := range names {
 		Equal(t, name, strings.Contains(stored, name+": "+h.Get(name)+"\r\n"), true)
 	}
 }
@@ -203,27 +218,30 @@ func TestRestoringNamesWhatIsWrong(t *testing.T) {
 		records := convert(arc.Conversion{}, Filedesc+a+a)
 		spoil(records[2])
 		if _, err := restore(records); err == nil || !strings.Contains(err.Error(), where) {
-			t.Errorf("%s: %v", name, err)
+			t.Errorf("%s: got %v, want an error that names %s", name, err, where)
 		}
 	}
 	records := convert(arc.Conversion{}, Filedesc+a)
-	Equal(t, "repeats", Must(restore([]*warc.Record{records[1], records[1], records[1], records[2], records[2]})), Filedesc+a)
+	repeats := []*warc.Record{records[1], records[1], records[1], records[2], records[2]}
+	Equal(t, "repeats", Must(restore(repeats)), Filedesc+a)
 	_, err := restore([]*warc.Record{Must(Must(warc.NewReader(strings.NewReader(Resource("a:b", "")))).Next())})
 	Equal(t, "foreign", errors.Is(err, arc.ErrForeign), true)
 }
 
 func TestRandomAndDamagedFilesComeBack(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
+	oneOf := func(choices ...string) string { return choices[rng.IntN(len(choices))] }
 	for range 3000 {
-		parts := []string{strings.Replace(Filedesc, "66\n1 0 Test", []string{"66\n1 0 Test", "73\n1 0 CommonCrawl"}[rng.IntN(2)], 1)}
+		parts := []string{oneOf(Filedesc, commonCrawl)}
 		for range rng.IntN(5) {
-			head := []string{"", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Length: 5\r\n\r\n"}[rng.IntN(2)]
+			head := oneOf("", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Length: 5\r\n\r\n")
 			parts = append(parts, ARCRecord("http://a/"+Noise(rng, rng.IntN(3)), head+Text(rng, rng.IntN(200))))
 		}
 		for range rng.IntN(4) {
 			p := &parts[rng.IntN(len(parts))]
 			from := rng.IntN(len(*p) + 1)
-			*p = (*p)[:from] + []string{"", "\n", " ", "9", Noise(rng, 9)}[rng.IntN(5)] + (*p)[min(from+rng.IntN(1<<rng.IntN(9)), len(*p)):]
+			to := min(from+rng.IntN(1<<rng.IntN(9)), len(*p))
+			*p = (*p)[:from] + oneOf("", "\n", " ", "9", Noise(rng, 9)) + (*p)[to:]
 		}
 		if file := "x" + strings.Join(parts, ""); rng.IntN(2) == 0 {
 			roundTrip(t, file[rng.IntN(2)*min(len(file)-1, 1):])
@@ -231,7 +249,8 @@ func TestRandomAndDamagedFilesComeBack(t *testing.T) {
 			roundTrip(t, Gzip(append(parts, "\n")...))
 		}
 	}
-	roundTrip(t, Gzip(Filedesc, strings.Replace(ARCRecord("http://a/", page+Text(rng, 5<<20)), " 524", " 1", 1), strings.Repeat("x", 5<<20)))
+	largeAndShort := strings.Replace(ARCRecord("http://a/", page+Text(rng, 5<<20)), " 524", " 1", 1)
+	roundTrip(t, Gzip(Filedesc, largeAndShort, strings.Repeat("x", 5<<20)))
 }
 
 func TestSamples(t *testing.T) {
@@ -248,7 +267,7 @@ func TestSamples(t *testing.T) {
 
 func FuzzRoundTrip(f *testing.F) {
 	f.Add(Filedesc+ARCRecord("http://a/", page), uint8(len(Filedesc)))
-	f.Add("filedesc://a 0 20080430204825 x 16\n1 0 CommonCrawl\n"+ARCRecord("http://a/", "HTTP/1.1 200 OK\nContent-Length: 5\n\n"), uint8(0))
+	f.Add(commonCrawl+ARCRecord("http://a/", "HTTP/1.1 200 OK\nContent-Length: 5\n\n"), uint8(0))
 	f.Fuzz(func(t *testing.T, file string, split uint8) {
 		if n := min(int(split), len(file)); file != "" {
 			roundTrip(t, GzipLevel(0, file[:n], file[n:]))
