@@ -217,9 +217,6 @@ func (c *conversion) summarise(r convert.Result) {
 		report.printf("%s dropped; %s with the payload of a dropped one",
 			plural(r.Dropped, "record"), plural(r.SharedPayloads, "kept capture"))
 	}
-	if r.SharedPayloads > 0 && c.app.input.Invert {
-		report.hint("--digest takes a payload under every URL; --report lists the digests of what was dropped")
-	}
 	if r.MadeWhole > 0 || c.undedupe {
 		report.printf("%s made whole", plural(r.MadeWhole, "revisit"))
 	}
@@ -232,5 +229,8 @@ func (c *conversion) summarise(r convert.Result) {
 	}
 	if r.Proved > 0 {
 		report.printf("%s restored byte for byte, with the right SHA-256", plural(r.Proved, "ARC file"))
+	}
+	if r.SharedPayloads > 0 && c.app.input.Invert {
+		report.hint("--digest takes a payload under every URL; --report lists the digests of what was dropped")
 	}
 }
