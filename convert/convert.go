@@ -132,7 +132,7 @@ func (o Options) ToWARC(ctx context.Context, src *source.Source, path string) (R
 		if err := j.write(out); err != nil {
 			return err
 		}
-		if err := j.approve(); err != nil {
+		if err := j.endReading(); err != nil {
 			return err
 		}
 		if j.result.Records == 0 {

@@ -54,7 +54,8 @@ func (s *sorter) addWarcinfo(number int) error {
 
 func (s *sorter) start(r recordInfo) error {
 	domain := uri.Host(r.uri)
-	if n := len(s.groups); n > 0 && !r.startsCapture && domain == s.domain && int(s.groups[n-1].warcinfo) == r.warcinfo {
+	continuesCapture := len(s.groups) > 0 && !r.startsCapture
+	if continuesCapture && domain == s.domain && int(s.groups[len(s.groups)-1].warcinfo) == r.warcinfo {
 		return nil
 	}
 	g := group{offset: s.size, nameSize: int32(len(domain)), warcinfo: int32(r.warcinfo)}
@@ -81,8 +82,8 @@ func (s *sorter) finish() error {
 	s.w.Reset(&s.index)
 	s.sort()
 	for rest := s.groups; len(rest) > 0; {
-		count, warcinfos := s.planPiece(rest)
-		if err := s.writePiece(rest[:count], warcinfos); err != nil {
+		count := s.countForPiece(rest)
+		if err := s.writePiece(rest[:count]); err != nil {
 			return err
 		}
 		rest = rest[count:]
@@ -106,7 +107,9 @@ func (s *sorter) writeIndex() error {
 
 func (s *sorter) sort() {
 	byOrder := func(a, b group) int {
-		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.offset, b.offset), cmp.Compare(a.warcinfo, b.warcinfo))
+		// The empty group of a warcinfo has the offset of the next.
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size),
+			cmp.Compare(a.warcinfo, b.warcinfo))
 	}
 	slices.SortFunc(s.groups, byOrder)
 	var hash, first uint64
@@ -120,67 +123,75 @@ func (s *sorter) sort() {
 	slices.SortFunc(s.groups, byOrder)
 }
 
-// planPiece returns how many of the groups go in the next piece, and the warcinfos that they name.
+// A plan is a piece that is being filled with groups, on paper.
+type plan struct {
+	size      int64
+	warcinfos []int // that the groups name
+	named     map[int]bool
+}
+
+func (s *sorter) newPlan() *plan {
+	return &plan{size: int64(len(s.pieces.preamble())), named: map[int]bool{noWarcinfo: true}}
+}
+
+func (s *sorter) addTo(p *plan, g group) {
+	p.size += g.size
+	if number := int(g.warcinfo); !p.named[number] {
+		p.named[number] = true
+		p.warcinfos = append(p.warcinfos, number)
+		p.size += s.pieces.warcinfos.size(number)
+	}
+}
+
+// countForPiece returns how many of the groups go in the next piece.
 // A domain is split between pieces only if it cannot fit in one.
-func (s *sorter) planPiece(groups []group) (count int, warcinfos []int) {
-	size := int64(len(s.pieces.preamble()))
-	named := map[int]bool{noWarcinfo: true}
-	var domainStart, warcinfosBefore int
+func (s *sorter) countForPiece(groups []group) int {
+	p, domainStart := s.newPlan(), 0
 	for i, g := range groups {
 		if g.order != groups[domainStart].order {
-			domainStart, warcinfosBefore = i, len(warcinfos)
+			domainStart = i
 		}
-		size += g.size
-		number := int(g.warcinfo)
-		if !named[number] {
-			size += s.pieces.warcinfos.size(number)
+		s.addTo(p, g)
+		isFirstCapture := i == 0 || i == 1 && groups[0].size == 0
+		if p.size <= s.pieces.MaxSize || isFirstCapture {
+			continue
 		}
-		hasRecords := i > 1 || i == 1 && groups[0].size > 0
-		switch {
-		case size <= s.pieces.MaxSize || !hasRecords:
-		case domainStart > 0 && s.fitsInPiece(groups[domainStart:]):
-			return domainStart, warcinfos[:warcinfosBefore]
-		default:
-			return i, warcinfos
+		if domainStart > 0 && s.fitsInPiece(groups[domainStart:]) {
+			return domainStart
 		}
-		if !named[number] {
-			named[number] = true
-			warcinfos = append(warcinfos, number)
-		}
+		return i
 	}
-	return len(groups), warcinfos
+	return len(groups)
 }
 
 // fitsInPiece reports whether a piece has room for all that the groups have of their first domain.
 func (s *sorter) fitsInPiece(groups []group) bool {
-	size := int64(len(s.pieces.preamble()))
-	named := map[int]bool{noWarcinfo: true}
+	p := s.newPlan()
 	for _, g := range groups {
-		if g.order != groups[0].order || size > s.pieces.MaxSize {
+		if g.order != groups[0].order || p.size > s.pieces.MaxSize {
 			break
 		}
-		size += g.size
-		if number := int(g.warcinfo); !named[number] {
-			named[number] = true
-			size += s.pieces.warcinfos.size(number)
-		}
+		s.addTo(p, g)
 	}
-	return size <= s.pieces.MaxSize
+	return p.size <= s.pieces.MaxSize
 }
 
-func (s *sorter) writePiece(groups []group, warcinfos []int) error {
-	p := s.pieces
-	if err := p.job.ctx.Err(); err != nil {
-		return err
+func (s *sorter) writePiece(groups []group) error {
+	p, contents := s.pieces, s.newPlan()
+	for _, g := range groups {
+		s.addTo(contents, g)
 	}
 	if err := p.Reserve(0); err != nil {
 		return err
 	}
-	if err := p.writeWarcinfos(warcinfos); err != nil {
+	if err := p.writeWarcinfos(contents.warcinfos); err != nil {
 		return err
 	}
 	name, held := filepath.Base(p.File().Path), s.held.Reader()
 	for _, g := range groups {
+		if err := p.job.ctx.Err(); err != nil {
+			return err
+		}
 		domain := make([]byte, g.nameSize)
 		s.r.Reset(io.NewSectionReader(held, g.offset, int64(g.nameSize)+g.size))
 		if _, err := io.ReadFull(s.r, domain); err != nil {

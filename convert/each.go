@@ -206,7 +206,8 @@ func (e *eachJob) staysAsItIs(in *input, t *target) bool {
 	return !slices.ContainsFunc(in.archives, func(f *source.File) bool {
 		file := e.survey.files[f]
 		isInFormat := file.compression == compression && !file.isARC && file.SharedDecoded == 0
-		return file.dropped > 0 || file.changed || e.to.Format != "" && !isInFormat && !t.packaged
+		changesFormat := e.to.Format != "" && !t.packaged && !isInFormat
+		return file.dropped > 0 || file.changed || changesFormat
 	})
 }
 

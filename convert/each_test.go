@@ -42,7 +42,8 @@ func treeOf(t *testing.T, dir string) tree {
 }
 
 func folderSource(t *testing.T, dir string) *source.Source {
-	return &source.Source{Files: Must(new(source.Resolver).Expand(t.Context(), dir)), Options: warc.Options{Lenient: true}}
+	files := Must(new(source.Resolver).Expand(t.Context(), dir))
+	return &source.Source{Files: files, Options: warc.Options{Lenient: true}}
 }
 
 func wantError(t *testing.T, what string, err, want error) {
@@ -66,7 +67,9 @@ func TestEach(t *testing.T) {
 	}
 	dir, out := in.write(t), tree{"gone/all.warc": "older", "other": "stays"}.write(t)
 	src := without(folderSource(t, dir), "c")
-	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) { return rec.TargetURI() != "dns:secret", nil }})
+	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) {
+		return rec.TargetURI() != "dns:secret", nil
+	}})
 	o, folder := convert.Options{Packer: storer{}, Verify: true}, convert.Folder{Path: out, Roots: []string{dir}}
 
 	_, err := o.Each(t.Context(), src, folder)
@@ -91,9 +94,12 @@ func TestEach(t *testing.T) {
 
 func TestEachInAnotherFormat(t *testing.T) {
 	a, b := response("a", 1, "a"), response("b", 2, "b")
-	dir := tree{"a.WARC": a, "b.warc.gz": Gzip(a, b), "c.warc.gz": Gzip(a + b), "d.warc.wet": a, "e.arc": Filedesc}.write(t)
+	dir := tree{
+		"a.WARC": a, "b.warc.gz": Gzip(a, b), "c.warc.gz": Gzip(a + b), "d.warc.wet": a, "e.arc": Filedesc,
+	}.write(t)
 	out := filepath.Join(t.TempDir(), "new", "folder")
-	result := Must(convert.Options{Packer: storer{}}.Each(t.Context(), folderSource(t, dir), convert.Folder{Path: out, Format: "warc.gz"}))
+	folder := convert.Folder{Path: out, Format: "warc.gz"}
+	result := Must(convert.Options{Packer: storer{}}.Each(t.Context(), folderSource(t, dir), folder))
 	Equal(t, "the names", Files(out), []string{"a.warc.gz", "b.warc.gz", "c.warc.gz", "d.warc.wet.gz", "e.warc.gz"})
 	Equal(t, "Unchanged", result.Unchanged, 1)
 	got := treeOf(t, out)
@@ -104,7 +110,8 @@ func TestEachInAnotherFormat(t *testing.T) {
 
 func TestEachRefusesTwoInputsOfOneName(t *testing.T) {
 	dir, out := tree{"1/a.warc": response("a", 1, "a"), "2/a.warc": response("b", 1, "b")}.write(t), t.TempDir()
-	_, err := convert.Options{Force: true}.Each(t.Context(), folderSource(t, dir), convert.Folder{Path: filepath.Join(out, "new")})
+	folder := convert.Folder{Path: filepath.Join(out, "new")}
+	_, err := convert.Options{Force: true}.Each(t.Context(), folderSource(t, dir), folder)
 	wantError(t, "without Roots", err, convert.ErrSameName)
 	Equal(t, "the files", Files(out), []string(nil))
 }
@@ -112,11 +119,21 @@ func TestEachRefusesTwoInputsOfOneName(t *testing.T) {
 func TestEachFollowsPayloadsAcrossInputs(t *testing.T) {
 	dir := tree{"1.warc": response("a", 1, page) + response("x", 1, "x"), "2.warc": response("b", 2, page)}.write(t)
 	small, public := t.TempDir(), t.TempDir()
-	result := Must(convert.Options{Revisits: convert.Dedupe}.Each(t.Context(), folderSource(t, dir), convert.Folder{Path: small}))
+	dedupe := convert.Options{Revisits: convert.Dedupe}
+	result := Must(dedupe.Each(t.Context(), folderSource(t, dir), convert.Folder{Path: small}))
 	Equal(t, "Unchanged", result.Unchanged, 1)
 	Equal(t, "the deduplicated file", outline(t, filepath.Join(small, "2.warc")), "b>a")
 	Must(convert.Options{}.Each(t.Context(), without(folderSource(t, small), "a"), convert.Folder{Path: public}))
-	Equal(t, "after a takedown", treeOf(t, public), tree{"1.warc": response("x", 1, "x"), "2.warc": response("b", 2, page)})
+	want := tree{"1.warc": response("x", 1, "x"), "2.warc": response("b", 2, page)}
+	Equal(t, "after a takedown", treeOf(t, public), want)
+}
+
+func TestAReportOfWhatIsSoughtInAnARCFile(t *testing.T) {
+	wanted := ARCRecord("dns:b", "b")
+	src := sourceOf(WriteFile(t, t.TempDir(), "in.arc", Filedesc+wanted))
+	src.Narrow(source.Filter{Ranges: map[*source.File][]source.Range{src.Files[0]: {{Offset: 0}}}})
+	result, _ := toWARC(t, convert.Options{Report: filepath.Join(t.TempDir(), "report")}, src)
+	Equal(t, "Dropped", result.Dropped, 1)
 }
 
 func TestReport(t *testing.T) {
@@ -134,7 +151,8 @@ func TestReport(t *testing.T) {
 	fileLine := func(kind, dir, name string) line {
 		path := filepath.Join(dir, name)
 		contents := ReadFile(t, path)
-		return line{Kind: kind, File: path, Size: len(contents), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(contents)))}
+		sum := fmt.Sprintf("%x", sha256.Sum256([]byte(contents)))
+		return line{Kind: kind, File: path, Size: len(contents), SHA256: sum}
 	}
 	var got []line
 	for text := range strings.Lines(ReadFile(t, o.Report)) {
@@ -146,7 +164,8 @@ func TestReport(t *testing.T) {
 	Equal(t, "the report", got, []line{
 		{Kind: "dropped", File: first, ID: "<urn:a>", URI: "http://a/a", Digest: Digest(page)},
 		fileLine("input", dir, "1.warc"), fileLine("input", dir, "2.warc"),
-		{Kind: "made-whole", File: first, Offset: len(a), ID: "<urn:b>", URI: "http://a/b", Digest: Digest(page), Original: "<urn:a>"},
+		{Kind: "made-whole", File: first, Offset: len(a),
+			ID: "<urn:b>", URI: "http://a/b", Digest: Digest(page), Original: "<urn:a>"},
 		fileLine("output", out, "1.warc"), fileLine("output", out, "2.warc"),
 	})
 }

@@ -80,8 +80,11 @@ func (j *job) run(write func() error) (_ Result, err error) {
 	return j.result, nil
 }
 
-func (j *job) approve() error {
-	if j.Approve == nil {
+// endReading is called after each reading of all the inputs, and has the first one approved.
+func (j *job) endReading() error {
+	isFirst := !j.hasRead
+	j.hasRead = true
+	if !isFirst || j.Approve == nil {
 		return nil
 	}
 	return j.Approve()

@@ -25,10 +25,11 @@ func documentsOf(t *testing.T, paths ...string) map[string]document {
 	t.Helper()
 	documents := map[string]document{}
 	describe := func(d *capture.Document) (*capture.Document, error) { return d, nil }
-	err := capture.Map(t.Context(), &capture.Collection{Source: sourceOf(paths...)}, describe, func(d *capture.Document) error {
+	collection := &capture.Collection{Source: sourceOf(paths...)}
+	err := capture.Map(t.Context(), collection, describe, func(d *capture.Document) error {
 		body, err := io.ReadAll(Must(d.Body()))
-		rec := d.Record
-		documents[rec.RecordID()] = document{rec.TargetURI(), rec.Header.Get(warc.HeaderDate), d.Status, d.MediaType, string(body)}
+		uri, date := d.Record.TargetURI(), d.Record.Header.Get(warc.HeaderDate)
+		documents[d.Record.RecordID()] = document{uri, date, d.Status, d.MediaType, string(body)}
 		return err
 	})
 	if err != nil {
@@ -62,6 +63,8 @@ func newInventor(rng *rand.Rand) *inventor {
 	return c
 }
 
+func (c *inventor) oneOf(choices ...string) string { return choices[c.IntN(len(choices))] }
+
 func chunked(text string, size int) string {
 	var framed strings.Builder
 	for chunk := range slices.Chunk([]byte(text), size) {
@@ -73,7 +76,8 @@ func chunked(text string, size int) string {
 func (c *inventor) addCapture() {
 	n := len(c.documents)
 	id := fmt.Sprintf("<urn:x:%d>", n)
-	d := document{uri: fmt.Sprintf("http://host%d.example/%d", c.IntN(3), c.IntN(2)), status: "200", mediaType: "text/html"}
+	d := document{status: "200", mediaType: "text/html"}
+	d.uri = fmt.Sprintf("http://host%d.example/%d", c.IntN(3), c.IntN(2))
 	d.date = fmt.Sprintf("2020-01-01T00:%02d:00Z", n)
 	fields := []string{"WARC-Record-ID: " + id, "WARC-Target-URI: " + d.uri, "WARC-Date: " + d.date}
 	last, isKnown := c.last[d.uri]
@@ -86,7 +90,7 @@ func (c *inventor) addCapture() {
 		fields = append(fields, "WARC-Profile: "+notModified)
 		c.records = append(c.records, Record("revisit", "HTTP/1.1 304 Not Modified\r\n\r\n", fields...))
 	case kind == 5:
-		d.status, d.mediaType, d.body = "", "text/plain", c.bodies[c.IntN(len(c.bodies))]
+		d.status, d.mediaType, d.body = "", "text/plain", c.oneOf(c.bodies...)
 		c.records = append(c.records, Record("resource", d.body, append(fields, "Content-Type: text/plain")...))
 	default:
 		d = c.addResponse(d, id, fields)
@@ -95,7 +99,7 @@ func (c *inventor) addCapture() {
 }
 
 func (c *inventor) addResponse(d document, id string, fields []string) document {
-	d.body = c.bodies[c.IntN(len(c.bodies))]
+	d.body = c.oneOf(c.bodies...)
 	o := original{document: d, id: id}
 	payload := d.body
 	if c.IntN(4) == 0 {
@@ -115,8 +119,9 @@ func (c *inventor) addResponse(d document, id string, fields []string) document 
 		o.digest = ""
 	case 2:
 		half := len(block) / 2
+		fields = append(fields, "WARC-Segment-Number: 1", "WARC-Payload-Digest: "+o.digest)
 		c.records = append(c.records,
-			Record("response", block[:half], append(fields, "WARC-Segment-Number: 1", "WARC-Payload-Digest: "+o.digest)...)+
+			Record("response", block[:half], fields...)+
 				Record("continuation", block[half:], "WARC-Target-URI: "+d.uri, "WARC-Segment-Number: 2",
 					"WARC-Segment-Origin-ID: "+id, fmt.Sprint("WARC-Segment-Total-Length: ", len(block))))
 		c.originals = append(c.originals, o)
@@ -144,8 +149,9 @@ func (c *inventor) addRevisit(d document, fields []string) (own, ofOriginal docu
 	var block string
 	if c.IntN(4) > 0 {
 		d.status, d.mediaType = "203", "text/x-own"
-		block = "HTTP/1.1 203 Own\r\nContent-Type: text/x-own\r\n" + []string{"", o.coding}[c.IntN(2)] +
-			[]string{"", "Transfer-Encoding: chunked\r\n", fmt.Sprintf("Content-Length: %d\r\n", len(o.body))}[c.IntN(3)] + "\r\n"
+		coding := c.oneOf("", o.coding)
+		framing := c.oneOf("", "Transfer-Encoding: chunked\r\n", fmt.Sprintf("Content-Length: %d\r\n", len(o.body)))
+		block = "HTTP/1.1 203 Own\r\nContent-Type: text/x-own\r\n" + coding + framing + "\r\n"
 	}
 	c.records = append(c.records, Record("revisit", block, fields...))
 	return d, o.document

@@ -45,7 +45,7 @@ func (o Options) ToARC(ctx context.Context, src *source.Source, path string) (Re
 		if err != nil {
 			return err
 		}
-		if err := j.approve(); err != nil {
+		if err := j.endReading(); err != nil {
 			return err
 		}
 		j.result.Proved = len(arcs.files)

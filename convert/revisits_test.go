@@ -103,16 +103,19 @@ func TestAnOrphanedRevisitBecomesAFullRecord(t *testing.T) {
 		{"the original in chunks", inChunks + chunked("text", 1), "text", ok + "\r\n", ok + "\r\ntext"},
 		{"the revisit in chunks", ok + "\r\ntext", "text", inChunks, inChunks + chunked("text", 4)},
 		{"a header without its end", ok + "\r\ntext", "text", ok + "X: own", ok + "X: own\r\n\r\ntext"},
-		{"too great a length", ok + "\r\ntext", "text", ok + "Content-Length: 9\r\n\r\n", ok + "Content-Length: 4\r\n\r\ntext"},
-		{"another coding", ok + "Content-Encoding: gzip\r\n\r\n" + zipped, zipped, ok + "\r\n", ok + "Content-Encoding: gzip\r\n\r\n" + zipped},
+		{"too great a length", ok + "\r\ntext", "text",
+			ok + "Content-Length: 9\r\n\r\n", ok + "Content-Length: 4\r\n\r\ntext"},
+		{"another coding", ok + "Content-Encoding: gzip\r\n\r\n" + zipped, zipped,
+			ok + "\r\n", ok + "Content-Encoding: gzip\r\n\r\n" + zipped},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			original := Record("response", tc.original, append(captureFields("a", 1), "WARC-Target-URI: http://a/a")...)
-			orphan := revisit("b", 2, tc.head, tc.payload, "WARC-Block-Digest: "+Digest(tc.head), "WARC-Truncated: length",
+			orphan := revisit("b", 2, tc.head, tc.payload,
+				"WARC-Block-Digest: "+Digest(tc.head), "WARC-Truncated: length",
 				"WARC-Refers-To: <urn:a>", "WARC-Refers-To-Target-URI: http://a/a", "WARC-Refers-To-Filename: old.warc")
 			result, path := toWARC(t, convert.Options{}, without(piped(orphan, original), "a"))
-			want := Record("response", tc.want, append(captureFields("b", 2),
-				"WARC-Block-Digest: "+Digest(tc.want), "WARC-Target-URI: http://a/b", "WARC-Payload-Digest: "+Digest(tc.payload))...)
+			want := Record("response", tc.want, append(captureFields("b", 2), "WARC-Block-Digest: "+Digest(tc.want),
+				"WARC-Target-URI: http://a/b", "WARC-Payload-Digest: "+Digest(tc.payload))...)
 			Equal(t, "the output", ReadFile(t, path), want)
 			Equal(t, "MadeWhole", result.MadeWhole, 1)
 		})
@@ -155,10 +158,13 @@ func TestDedupe(t *testing.T) {
 		{"the earliest is the original", response("a", 2, page) + response("b", 1, page), "", "a>b b"},
 		{"a small payload", response("a", 1, "small") + response("b", 2, "small"), "", "a b"},
 		{"a revisit that would be larger", response("a", 1, page, farAway) + response("b", 2, page), "", "a b"},
-		{"one digest for two payloads", response("a", 1, page) + response("b", 2, other, "WARC-Payload-Digest: "+Digest(page)), "", "a b"},
-		{"a wrong digest", response("a", 1, page, "WARC-Payload-Digest: "+Digest("")) + response("b", 2, page), "", "a>b b"},
+		{"one digest for two payloads",
+			response("a", 1, page) + response("b", 2, other, "WARC-Payload-Digest: "+Digest(page)), "", "a b"},
+		{"a wrong digest",
+			response("a", 1, page, "WARC-Payload-Digest: "+Digest("")) + response("b", 2, page), "", "a>b b"},
 		{"a record twice", response("a", 1, page) + response("a", 1, page), "", "a a"},
-		{"the original of a revisit", response("a", 1, page) + response("b", 2, page) + revisit("c", 3, "", page, "WARC-Refers-To: <urn:b>"), "", "a b c>b"},
+		{"the original of a revisit", response("a", 1, page) + response("b", 2, page) +
+			revisit("c", 3, "", page, "WARC-Refers-To: <urn:b>"), "", "a b c>b"},
 		{"other archives", response("a", 1, page) + response("b", 2, other), response("o", 9, page), "a>o b"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -211,6 +217,7 @@ func TestAnOriginalThatCannotBeLookedUpIsAnError(t *testing.T) {
 	dir := t.TempDir()
 	src := sourceOf(WriteFile(t, dir, "new.warc", revisit("b", 2, "", page)+response("c", 3, "c")))
 	collection := &capture.Collection{Source: src, Originals: source.Files(filepath.Join(dir, "gone.warc"))}
-	_, err := convert.Options{Collection: collection}.ToWARC(t.Context(), without(src, "c"), filepath.Join(dir, "out.warc"))
+	o := convert.Options{Collection: collection}
+	_, err := o.ToWARC(t.Context(), without(src, "c"), filepath.Join(dir, "out.warc"))
 	wantError(t, "ToWARC", err, capture.ErrUnread)
 }

@@ -18,7 +18,8 @@ func pairs(n int) (captures []string) {
 	for i := range n {
 		id, uri := fmt.Sprintf("<urn:x:%d>", i), fmt.Sprintf("http://host%d.example/%d", i%3, i)
 		request := Record("request", "GET / HTTP/1.1\r\n\r\n", "WARC-Target-URI: "+uri, "WARC-Record-ID: "+id)
-		captures = append(captures, request+Response(uri, "text/html", strings.Repeat("x", 100*i), "WARC-Concurrent-To: "+id))
+		answer := Response(uri, "text/html", strings.Repeat("x", 100*i), "WARC-Concurrent-To: "+id)
+		captures = append(captures, request+answer)
 	}
 	return captures
 }
@@ -45,7 +46,8 @@ func TestEachPieceHasTheWarcinfoOfItsRecords(t *testing.T) {
 		return Resource("http://"+host+"/", page, append(fields, "WARC-Record-ID: <urn:"+name+">")...)
 	}
 	inputs := []string{
-		warcinfo("I") + capture("a", "one") + warcinfo("J") + capture("b", "two") + capture("c", "one", "WARC-Warcinfo-ID: <urn:I>"),
+		warcinfo("I") + capture("a", "one") + warcinfo("J") + capture("b", "two") +
+			capture("c", "one", "WARC-Warcinfo-ID: <urn:I>"),
 		capture("d", "two"),
 		warcinfo("J") + capture("e", "three") + warcinfo("K"),
 	}
@@ -57,7 +59,8 @@ func TestEachPieceHasTheWarcinfoOfItsRecords(t *testing.T) {
 		{"a capture in each", convert.Options{MaxSize: 2500}, []string{"I a", "J b", "I c", "d", "J e K"}},
 		{"two in each", convert.Options{MaxSize: 5000}, []string{"I a J b", "I c d", "J e K"}},
 		{"by domain", convert.Options{MaxSize: 5000, ByDomain: true}, []string{"I J K a c", "J b d", "J e"}},
-		{"by domain, a capture in each", convert.Options{MaxSize: 2900, ByDomain: true}, []string{"I J K a", "I c", "J b", "d", "J e"}},
+		{"by domain, a capture in each", convert.Options{MaxSize: 2900, ByDomain: true},
+			[]string{"I J K a", "I c", "J b", "d", "J e"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			tc.options.Verify = true

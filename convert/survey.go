@@ -17,6 +17,7 @@ import (
 type survey struct {
 	files    map[*source.File]*tally
 	tallies  []tally // by the number of the file
+	readsAll bool    // the records that are not selected too
 	selected keySet  // places
 	whole    keySet  // the places of the revisits that become full records
 
@@ -88,7 +89,8 @@ func (j *job) surveyWith(whole bool) (err error) {
 	}
 
 	pass := j.pass(j.src.Files)
-	pass.All, pass.Hash = whole || !j.src.Skips(), whole
+	s.readsAll = whole || !j.src.Skips()
+	pass.All, pass.Hash = s.readsAll, whole
 	pass.OnFile = func(f *source.File, summary source.Summary) error {
 		s.files[f].Summary = summary
 		return nil
@@ -96,8 +98,7 @@ func (j *job) surveyWith(whole bool) (err error) {
 	if err := source.Run(j.ctx, pass, j.examine, j.note); err != nil {
 		return err
 	}
-	j.hasRead = true
-	if err := j.approve(); err != nil {
+	if err := j.endReading(); err != nil {
 		return err
 	}
 	if j.result.SharedPayloads, err = s.overlap.count(); err != nil {

@@ -26,6 +26,7 @@ func (j *job) targetAt(path string) *target {
 type writer struct {
 	*job
 	targets     map[*source.File]*target
+	readsAll    bool
 	archive     *archive    // of the current target, from its first record on
 	fingerprint fingerprint // of the current file
 }
@@ -47,12 +48,21 @@ func (j *job) write(targets ...*target) error {
 		copiesMembers = copiesMembers || t.packer != nil && t.packer.Name() == "gzip"
 	}
 	pass := j.pass(files)
-	pass.Local, pass.OnFile = copiesMembers && !j.Recompress && j.Transform == nil, w.endFile
+	pass.Local = copiesMembers && !j.Recompress && j.Transform == nil
+	pass.OnFile = w.endFile
+	// It must read as the survey did: an ARC file gives other records when it is reached by seeking.
+	w.readsAll = j.survey != nil && j.survey.readsAll
+	pass.All = w.readsAll
 	return source.Run(j.ctx, pass, w.prepare, w.add)
 }
 
-// prepare makes the entry of a selected record, in a worker.
+// prepare makes the entry of a record, in a worker. It has no content if the record is not selected.
 func (w *writer) prepare(rec *source.Record) (*entry, error) {
+	if w.readsAll {
+		if selected, err := w.src.Selects(rec); !selected || err != nil {
+			return new(entry), err
+		}
+	}
 	e, err := w.entryOf(rec, w.targets[rec.File].packer)
 	if err != nil {
 		return nil, err

@@ -18,10 +18,12 @@ func writeGuideArchive(t *testing.T, dir string) {
 	home, ada, count := "Welcome\n"+Text(rand.New(rand.NewPCG(1, 1)), 40_000), "Ada, 12 Mill Lane\n", 0
 	fields := func(year int, more ...string) []string {
 		count++
-		return append(more, fmt.Sprintf("WARC-Record-ID: <urn:x:%d>", count), fmt.Sprintf("WARC-Date: %d-05-01T12:00:00Z", year))
+		id := fmt.Sprintf("WARC-Record-ID: <urn:x:%d>", count)
+		return append(more, id, fmt.Sprintf("WARC-Date: %d-05-01T12:00:00Z", year))
 	}
 	page := func(year int, path, body string) string {
-		return Response("http://example.org/"+path, "text/html", body, fields(year, "WARC-Payload-Digest: "+Digest(body))...)
+		digest := "WARC-Payload-Digest: " + Digest(body)
+		return Response("http://example.org/"+path, "text/html", body, fields(year, digest)...)
 	}
 	for _, file := range []struct {
 		name    string

@@ -58,10 +58,12 @@ An OUT that is .arc, or a folder without --each, gets back the exact ARC files t
 	flags.BoolVar(&c.toText, "text", false, "write the text of each HTML page, as WET")
 	flags.StringVar(&c.wacz.Title, "title", "", "give a .wacz this `title`")
 	flags.IntVar(&c.codecs.Level, "level", 0, "compress at level `N`: 1 to 9 for gzip, 1 to 22 for zstd")
-	flags.StringVar(&c.dictionary, "dictionary", "", `compress zstd with a `+"`FILE`"+` from "zstd --train"; "auto" trains one`)
+	flags.StringVar(&c.dictionary, "dictionary", "",
+		"compress zstd with a `FILE` from \"zstd --train\"; \"auto\" trains one")
 	flags.StringVar(&c.Report, "report", "", "list every change, and each file's SHA-256, in `FILE` as JSON Lines")
 	flags.BoolVar(&c.Verify, "verify", false, "read the output back, and prove that each ARC can be restored from it")
-	flags.BoolVar(&c.ARC.KeepHeaders, "keep-http-headers", false, "keep the misleading HTTP headers of Common Crawl's ARCs")
+	flags.BoolVar(&c.ARC.KeepHeaders, "keep-http-headers", false,
+		"keep the misleading HTTP headers of Common Crawl's ARCs")
 	completeWith(cmd, "format", "warc", "warc.gz", "warc.zst", "wacz")
 	return a.selecting(cmd, c.run)
 }
@@ -114,7 +116,7 @@ func (c *conversion) validate() error {
 	case c.dedupe && c.undedupe:
 		return usageError("--dedupe and --undedupe undo each other")
 	case c.toText && (c.dedupe || c.undedupe || c.toARC):
-		return usageError("--text writes a WET file, such as OUT.wet.gz, which has no revisits; for a folder, add --each")
+		return usageError("--text writes a WET file, which has no revisits; for a folder, add --each")
 	case endsIn(name, ".wacz") && (c.toText || c.ByDomain):
 		return usageError("a .wacz holds captures with an index of its own, so it takes neither --text nor --by-domain")
 	case c.wacz.Title != "" && (c.each || !endsIn(name, ".wacz")):

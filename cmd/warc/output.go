@@ -30,7 +30,8 @@ func (o *output) addFlags(cmd *cobra.Command) {
 }
 
 func endsIn(name string, endings ...string) bool {
-	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(name), ending) })
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
 // choose sets the format that the ending of OUT names.

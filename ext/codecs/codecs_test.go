@@ -26,7 +26,8 @@ import (
 
 var (
 	rng     = rand.New(rand.NewPCG(1, 1))
-	records = append(Crawl(rng, 200, 3000), Resource("http://a/big", Text(rng, 3<<20)), Resource("http://a/zeros", strings.Repeat("\x00", 1<<20)))
+	records = append(Crawl(rng, 200, 3000),
+		Resource("http://a/big", Text(rng, 3<<20)), Resource("http://a/zeros", strings.Repeat("\x00", 1<<20)))
 	plain   = strings.Join(records, "")
 	options = warc.Options{Codecs: codecs.All()}
 )
@@ -43,13 +44,16 @@ func program(t *testing.T, stdin string, args ...string) string {
 func pack(t *testing.T, packer convert.Packer) string {
 	dir := t.TempDir()
 	src := &source.Source{Files: source.Files(WriteFile(t, dir, "in", plain))}
-	return ReadFile(t, Must(convert.Options{Packer: packer}.ToWARC(t.Context(), src, filepath.Join(dir, "out"))).Files[0])
+	out := filepath.Join(dir, "out")
+	Must(convert.Options{Packer: packer}.ToWARC(t.Context(), src, out))
+	return ReadFile(t, out)
 }
 
 // readsBack reads in order, by offset and as an FS.
 func readsBack(t *testing.T, archive string) {
 	t.Helper()
-	r, fsys := Must(options.NewReader(struct{ io.Reader }{strings.NewReader(archive)})), Must(options.Open(strings.NewReader(archive), -1))
+	r := Must(options.NewReader(struct{ io.Reader }{strings.NewReader(archive)}))
+	fsys := Must(options.Open(strings.NewReader(archive), -1))
 	var all bytes.Buffer
 	for rec, err := range r.All() {
 		Must(0, errors.Join(err, warc.NewWriter(&all).WriteRecord(rec)))
@@ -68,7 +72,8 @@ func TestGzip(t *testing.T) {
 	Equal(t, "compress/gzip reads it", Gunzip(archive), plain)
 	readsBack(t, archive)
 	var buf bytes.Buffer
-	Must(0, warc.NewCompressedWriter(&buf, codecs.NewGzipCompressor()).WriteRecord(Must(Must(warc.NewReader(strings.NewReader(plain))).Next())))
+	first := Must(Must(warc.NewReader(strings.NewReader(plain))).Next())
+	Must(0, warc.NewCompressedWriter(&buf, codecs.NewGzipCompressor()).WriteRecord(first))
 	Equal(t, "Compressor", Gunzip(buf.String()), records[0])
 }
 
@@ -76,7 +81,9 @@ func TestZstdAgainstTheProgram(t *testing.T) {
 	ours := pack(t, Must(codecs.Zstd(nil)))
 	Equal(t, "zstd -d", program(t, ours, "-d"), plain)
 	readsBack(t, ours)
-	readsBack(t, program(t, strings.Join(records[:200], ""))+"\x50\x2a\x4d\x18\x02\x00\x00\x00hi"+program(t, records[200], "--no-check")+program(t, records[201]))
+	const skippable = "\x50\x2a\x4d\x18\x02\x00\x00\x00hi"
+	small := strings.Join(records[:200], "")
+	readsBack(t, program(t, small)+skippable+program(t, records[200], "--no-check")+program(t, records[201]))
 
 	dir := t.TempDir()
 	path := filepath.Join(dir, "dictionary")
@@ -93,10 +100,10 @@ func TestZstdAgainstTheProgram(t *testing.T) {
 	}
 	packed := program(t, dictionary)
 	readsBack(t, "\x5d\x2a\x4d\x18"+string([]byte{byte(len(packed)), byte(len(packed) >> 8), 0, 0})+packed+
-		program(t, strings.Join(records[:200], ""), "-D", path)+program(t, records[200], "-D", path)+program(t, records[201], "-D", path))
+		program(t, small, "-D", path)+program(t, records[200], "-D", path)+program(t, records[201], "-D", path))
 
 	_, err := Must(options.NewReader(strings.NewReader(program(t, plain, "--long=27")))).Next()
-	Equal(t, fmt.Sprint("a large window: ", err), strings.Contains(fmt.Sprint(err), "16 MiB"), true)
+	Equal(t, fmt.Sprint("a large window: ", err), errors.Is(err, warc.ErrTooLarge), true)
 }
 
 func TestDamagedZstd(t *testing.T) {
@@ -105,7 +112,7 @@ func TestDamagedZstd(t *testing.T) {
 	a, b := frame(0), frame(1)
 	for n := 4; n < len(a); n++ {
 		_, err := Must(options.NewReader(strings.NewReader(a[:n]))).Next()
-		Equal(t, "cut", errors.Is(err, io.ErrUnexpectedEOF), true)
+		Equal(t, fmt.Sprint(err, " matches ErrUnexpectedEOF"), errors.Is(err, io.ErrUnexpectedEOF), true)
 
 		recovering := options
 		recovering.OnDamage = func(*warc.Error) {}
@@ -113,7 +120,8 @@ func TestDamagedZstd(t *testing.T) {
 		for rec, err := range Must(recovering.NewReader(strings.NewReader(b + a[:n] + b))).All() {
 			blocks = append(blocks, string(Must(rec, err).Block))
 		}
-		Equal(t, "recovered", len(blocks) == 2 && blocks[0] == blocks[1], true)
+		Equal(t, fmt.Sprint("the number of records around a cut at ", n), len(blocks), 2)
+		Equal(t, "the record after the cut", blocks[1], blocks[0])
 	}
 }
 
@@ -123,15 +131,26 @@ func TestPayloads(t *testing.T) {
 	w := brotli.NewWriter(&br)
 	Must(io.WriteString(w, text))
 	Must(0, w.Close())
-	for coding, body := range map[string]string{"br": br.String(), "zstd": string(Must(zstd.NewWriter(nil)).EncodeAll([]byte(text), nil))} {
-		for body, limit := range map[string]int64{body: 49_999, text: 0} { // the second was stored decoded
-			rec := &warc.Record{Block: []byte("HTTP/1.1 200 OK\r\nContent-Encoding: " + coding + "\r\n\r\n" + body),
-				Header: warc.Header{{Name: warc.HeaderType, Value: "response"}, {Name: warc.HeaderTargetURI, Value: "http://a/"}}}
-			Equal(t, coding, string(Must(io.ReadAll(Must(Must(httpmsg.Options{Codecs: codecs.All()}.New(rec, nil)).Decoded())))), text)
-			_, err := io.ReadAll(Must(Must(httpmsg.Options{Codecs: codecs.All(), MaxDecoded: limit}.New(rec, nil)).Decoded()))
-			Equal(t, coding+" limit", errors.Is(err, warc.ErrTooLarge), limit > 0)
-		}
+	zst := Must(zstd.NewWriter(nil)).EncodeAll([]byte(text), nil)
+	for coding, body := range map[string]string{"br": br.String(), "zstd": string(zst)} {
+		t.Run(coding, func(t *testing.T) {
+			Equal(t, "the payload", string(Must(io.ReadAll(decoded(coding, body, 0)))), text)
+			Equal(t, "one that was stored decoded", string(Must(io.ReadAll(decoded(coding, text, 0)))), text)
+			_, err := io.ReadAll(decoded(coding, body, int64(len(text)-1)))
+			Equal(t, fmt.Sprint(err, " matches ErrTooLarge"), errors.Is(err, warc.ErrTooLarge), true)
+		})
 	}
+}
+
+// decoded returns the payload of a response with a content coding.
+func decoded(coding, body string, limit int64) io.Reader {
+	rec := &warc.Record{
+		Header: warc.Header{
+			{Name: warc.HeaderType, Value: "response"}, {Name: warc.HeaderTargetURI, Value: "http://a/"},
+		},
+		Block: []byte("HTTP/1.1 200 OK\r\nContent-Encoding: " + coding + "\r\n\r\n" + body),
+	}
+	return Must(Must(httpmsg.Options{Codecs: codecs.All(), MaxDecoded: limit}.New(rec, nil)).Decoded())
 }
 
 func TestZstdWithAnyNumberOfWorkers(t *testing.T) {
@@ -139,7 +158,8 @@ func TestZstdWithAnyNumberOfWorkers(t *testing.T) {
 	frame := func(record string) string { return string(packer.Pack(nil, convert.Part{Data: []byte(record)})) }
 	var whole string
 	for i, record := range Crawl(rng, 300, 30_000) {
-		if whole += frame(record); i%20 == 0 { // a frame that is stored raw inside another
+		whole += frame(record)
+		if i%20 == 0 { // a frame that is stored raw inside another
 			whole += frame(Resource("http://a/", Noise(rng, 20_000)+frame(Resource("http://inner/", Noise(rng, 900)))))
 		}
 	}
@@ -171,16 +191,17 @@ func TestBombs(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for coding, body := range map[string]string{"br": br.String(), "zstd": zst.String()} {
-		rec := &warc.Record{Block: []byte("HTTP/1.1 200 OK\r\nContent-Encoding: " + coding + "\r\n\r\n" + body),
-			Header: warc.Header{{Name: warc.HeaderType, Value: "response"}, {Name: warc.HeaderTargetURI, Value: "http://a/"}}}
-		n, err := io.Copy(io.Discard, Must(Must(httpmsg.Options{Codecs: codecs.All(), MaxDecoded: size / 2}.New(rec, nil)).Decoded()))
-		Equal(t, coding, []any{n, errors.Is(err, warc.ErrTooLarge)}, []any{int64(size / 2), true})
+		n, err := io.Copy(io.Discard, decoded(coding, body, size/2))
+		Equal(t, coding+": the bytes read", n, int64(size/2))
+		Equal(t, fmt.Sprint(coding, ": ", err, " matches ErrTooLarge"), errors.Is(err, warc.ErrTooLarge), true)
 	}
 	r := Must(options.NewReader(&zst))
 	Must(r.NextHeader())
 	Equal(t, "block", Must(io.Copy(io.Discard, r)), int64(size))
 	runtime.ReadMemStats(&after)
-	Equal(t, fmt.Sprint(after.TotalAlloc-before.TotalAlloc, " bytes allocated"), after.TotalAlloc-before.TotalAlloc < 64<<20, true)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated >= 64<<20 {
+		t.Errorf("%d bytes were allocated, want under 64 MiB", allocated)
+	}
 }
 
 func FuzzZstd(f *testing.F) {

@@ -24,7 +24,8 @@ func TestLevels(t *testing.T) {
 			small := pack(t, Must(codecs.Options{Level: tc.highest}.For(tc.name)))
 			readsBack(t, fast)
 			if len(small) >= len(fast) {
-				t.Errorf("level %d gives %d bytes, want fewer than the %d of level 1", tc.highest, len(small), len(fast))
+				t.Errorf("level %d gives %d bytes, want fewer than the %d of level 1",
+					tc.highest, len(small), len(fast))
 			}
 			_, err := codecs.Options{Level: tc.highest + 1}.For(tc.name)
 			Equal(t, "the next level gives ErrLevel", errors.Is(err, codecs.ErrLevel), true)

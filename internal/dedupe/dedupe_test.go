@@ -72,7 +72,8 @@ func TestWhatIsTheSame(t *testing.T) {
 		{"only the digest field", response(plainHead+body, field), response(plainHead+body+"!", field), false},
 		{"chunks and none", response(chunkedHead + chunks(body, 99)), response(plainHead + body), false},
 		{"chunks that were removed", response(chunkedHead + chunks(body, 99)), response(chunkedHead + body), false},
-		{"another coding", response(plainHead + body), response("HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\n" + body), false},
+		{"another coding", response(plainHead + body),
+			response("HTTP/1.1 200 OK\r\nContent-Encoding: br\r\n\r\n" + body), false},
 		{"a resource and a response", response(plainHead + body), parse(Resource("http://a/", body)), false},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
