@@ -147,7 +147,7 @@ func TestEveryWayPacksAlike(t *testing.T) {
 	for _, packer := range []output.Packer{nil, describer{}} {
 		var want []byte
 		for _, record := range records {
-			want = append(output.Pack(want, packer, []byte(record)), '|')
+			want = output.Pack(want, packer, []byte(record))
 		}
 		for _, workers := range []int{1, 4} {
 			t.Run(fmt.Sprintf("Pipeline of %T with %d workers", packer, workers), func(t *testing.T) {
@@ -156,7 +156,6 @@ func TestEveryWayPacksAlike(t *testing.T) {
 				for _, record := range records {
 					Must(io.CopyBuffer(p, struct{ io.Reader }{strings.NewReader(record)}, make([]byte, 70_000)))
 					Must(0, p.EndRecord())
-					Must(0, p.Then(func() error { return got.WriteByte('|') }))
 				}
 				Must(0, p.Flush())
 				Equal(t, "the output is that of Pack", bytes.Equal(got.Bytes(), want), true)
@@ -175,11 +174,12 @@ func TestEveryWayPacksAlike(t *testing.T) {
 
 func TestAPipelineKeepsItsError(t *testing.T) {
 	cause := errors.New("disk full")
-	var got bytes.Buffer
-	p := output.NewPipeline(describer{}, &got, 2)
-	_ = p.Then(func() error { return cause })
-	_, _ = io.WriteString(p, "record")
-	_ = p.EndRecord()
+	r, w := io.Pipe()
+	_ = r.CloseWithError(cause)
+	p := output.NewPipeline(describer{}, w, 2)
+	Must(io.WriteString(p, "record"))
+	Must(0, p.EndRecord())
 	Equal(t, "Flush gives the cause", errors.Is(p.Flush(), cause), true)
-	Equal(t, "output", got.String(), "")
+	_, err := io.WriteString(p, "another")
+	Equal(t, "the next Write gives the cause", errors.Is(err, cause), true)
 }
