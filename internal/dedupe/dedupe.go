@@ -84,7 +84,7 @@ func examine(rec *warc.Record, block io.Reader) (*Payload, error) {
 	declared := rec.Header.Get(warc.HeaderPayloadDigest)
 	claim, claimErr := digest.Parse(declared)
 	sums := newSums(claim)
-	fmt.Fprintf(sums.key, "%q\n", pairing(rec, m, chunked))
+	sums.key.Write(fmt.Appendf(nil, "%q\n", pairing(rec, m, chunked)))
 	if chunked && block == nil {
 		sums.heldBody = rec.Block[len(m.Head):]
 	}
