@@ -15,7 +15,8 @@ import (
 // fromResponse sends req, and records it after the fact.
 func fromResponse(t *testing.T, req *http.Request, maxBody int64) (request, response *crawl.Record) {
 	t.Helper()
-	request, response, err := crawl.FromResponse(Must(http.DefaultClient.Do(req)), maxBody) //nolint:bodyclose // it does
+	r := Must(http.DefaultClient.Do(req)) //nolint:bodyclose // FromResponse closes it
+	request, response, err := crawl.FromResponse(r, maxBody)
 	Equal(t, "error of FromResponse", err, nil)
 	return request, response
 }
@@ -23,8 +24,9 @@ func fromResponse(t *testing.T, req *http.Request, maxBody int64) (request, resp
 func TestFromResponse(t *testing.T) {
 	for _, tc := range []struct{ name, path, reply, block, body, truncated string }{
 		{
-			name:  "gzip in chunks",
-			reply: statusOK + "Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n" + chunk(Gzip("hi")) + chunk(""),
+			name: "gzip in chunks",
+			reply: statusOK + "Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n" +
+				chunk(Gzip("hi")) + chunk(""),
 			block: "Content-Length: 2\r\nX-Crawler-Content-Encoding: gzip\r\nX-Crawler-Transfer-Encoding: chunked\r\n",
 			body:  "hi",
 		},

@@ -74,9 +74,10 @@ func TestTLSThroughAProxy(t *testing.T) {
 				}
 			})
 			password := "secret"
-			r := newRecorder(t, &crawl.Transport{TLSClientConfig: clientTLS, Proxy: func(*http.Request) (*url.URL, error) {
+			proxy := func(*http.Request) (*url.URL, error) {
 				return &url.URL{Scheme: tc.scheme, Host: address, User: url.UserPassword("me", password)}, nil
-			}})
+			}
+			r := newRecorder(t, &crawl.Transport{TLSClientConfig: clientTLS, Proxy: proxy})
 			Equal(t, "body", Must(r.get("https://example.com/")), "through")
 
 			password = "wrong!"

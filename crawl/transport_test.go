@@ -103,7 +103,7 @@ func TestCallerSeesWhatNetHTTPGives(t *testing.T) {
 		"/empty-gzip":   sized(gzipHead, ""),
 		"/no-chunks":    gzipHead + "Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
 		"/brotli":       sized(statusOK+"Content-Encoding: br\r\n", "left alone"),
-		"/trailer":      statusOK + "Trailer: Sum\r\nTransfer-Encoding: chunked\r\n\r\n" + chunk("a") + "0\r\nSum: 1\r\n\r\n",
+		"/trailer":      statusOK + "Trailer: Sum\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nSum: 1\r\n\r\n",
 		"/cut-close":    statusOK + "Content-Length: 9\r\n\r\ncut",
 		"/silent-close": "",
 		"/odd-close":    "SSH-2.0\r\n",
@@ -119,7 +119,7 @@ func TestCallerSeesWhatNetHTTPGives(t *testing.T) {
 		}
 		body, err := io.ReadAll(resp.Body)
 		return fmt.Sprintln(resp.Status, resp.Header, resp.ContentLength, resp.TransferEncoding, resp.Uncompressed,
-			resp.Trailer, resp.TLS != nil, resp.Request == req, req.Header, body, err, resp.Body.Close())
+			resp.Trailer, resp.TLS != nil, resp.Request == req, req.Header, string(body), err, resp.Body.Close())
 	}
 	usual := &http.Transport{TLSClientConfig: clientTLS}
 	defer usual.CloseIdleConnections()
@@ -167,7 +167,8 @@ func TestBodiesThatEndEarly(t *testing.T) {
 		{name: "over the limit", reply: begun, maxBody: 4, use: readAll,
 			wantErr: warc.ErrTooLarge, stored: begun[:len(begun)-6], truncated: "length"},
 		{name: "chunks over the limit", reply: chunkedHead + chunk("abc") + chunk("defg") + "0\r\n\r\n", maxBody: 4,
-			use: readAll, wantErr: warc.ErrTooLarge, stored: chunkedHead + chunk("abc") + "4\r\nd", truncated: "length"},
+			use: readAll, wantErr: warc.ErrTooLarge,
+			stored: chunkedHead + chunk("abc") + "4\r\nd", truncated: "length"},
 		{name: "at the limit", reply: sized(statusOK, "1234"), maxBody: 4, use: readAll},
 		{name: "read but for the last chunk", reply: chunkedHead + chunk("0123456789") + "0\r\n\r\n", use: readTen},
 		{name: "followed by junk", reply: sized(statusOK, "ok") + "junk", use: readAll, stored: sized(statusOK, "ok")},
@@ -179,7 +180,8 @@ func TestBodiesThatEndEarly(t *testing.T) {
 			r.Timeout = tc.timeout
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			resp := Must(r.Do(Must(http.NewRequestWithContext(ctx, http.MethodGet, server.url+"/"+tc.path, nil))))
+			resp, err := r.Do(Must(http.NewRequestWithContext(ctx, http.MethodGet, server.url+"/"+tc.path, nil)))
+			Equal(t, "error of Do", err, nil)
 			if err := tc.use(resp.Body, cancel); !errors.Is(err, tc.wantErr) {
 				t.Errorf("reading gives %v, want %v", err, tc.wantErr)
 			}
@@ -210,7 +212,8 @@ func TestWriterCloseStoresOpenBodies(t *testing.T) {
 	const begun = statusOK + "Content-Length: 100\r\n\r\nbegun"
 	server := newRawServer(t, nil, map[string]string{"/": begun})
 	r := newRecorder(t, new(crawl.Transport))
-	resp := Must(r.Get(server.url))
+	resp, err := r.Get(server.url)
+	Equal(t, "error of Get", err, nil)
 	defer func() { _ = resp.Body.Close() }()
 	reading := make(chan error)
 	go func() {
@@ -222,7 +225,7 @@ func TestWriterCloseStoresOpenBodies(t *testing.T) {
 	Equal(t, "block", string(stored.Block), begun)
 	Equal(t, "WARC-Truncated", stored.Header.Get(warc.HeaderTruncated), "unspecified")
 	Equal(t, "the waiting Read fails", <-reading != nil, true)
-	_, err := r.get(server.url)
+	_, err = r.get(server.url)
 	Equal(t, "a later request matches fs.ErrClosed", errors.Is(err, fs.ErrClosed), true)
 }
 
@@ -283,7 +286,8 @@ func TestUpgradeHandsTheConnectionOver(t *testing.T) {
 	const head = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n"
 	server := newRawServer(t, nil, map[string]string{"/close": head + "frames"})
 	r := newRecorder(t, new(crawl.Transport))
-	resp := Must(r.Get(server.url + "/close"))
+	resp, err := r.Get(server.url + "/close")
+	Equal(t, "error of Get", err, nil)
 	defer func() { _ = resp.Body.Close() }()
 	_, writable := resp.Body.(io.Writer)
 	Equal(t, "the body is writable", writable, true)

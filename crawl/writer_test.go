@@ -92,7 +92,8 @@ func TestStartingAgainAfterACrash(t *testing.T) {
 	w := Must(crawl.Create(prefix))
 	add(t, w, "http://c/", "4")
 	Equal(t, "error of Close", w.Close(), nil)
-	for name, want := range map[string]string{"--0000.warc.gz": "1", "--0001.warc.gz.open": "2", "--0002.warc.gz": "4"} {
+	files := map[string]string{"--0000.warc.gz": "1", "--0001.warc.gz.open": "2", "--0002.warc.gz": "4"}
+	for name, want := range files {
 		Equal(t, "blocks of "+name, added(t, prefix+name), []string{want})
 	}
 	Equal(t, "lines of the index", strings.Count(ReadFile(t, prefix+".idx"), "\n"), 2)

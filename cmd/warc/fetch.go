@@ -70,7 +70,7 @@ keeps what was fetched. Authorization and Cookie headers are sent but not stored
 	flags.DurationVar(&o.IdleTimeout, "idle-timeout", time.Minute, "cut off a response that is silent for this long")
 	flags.Var((*byteSize)(&o.MaxBody), "max-body", "cut off a response's body at this size, such as 100MB")
 	flags.BoolVar(&o.Dedupe, "dedupe", false, "store repeated payloads as revisits")
-	flags.Var((*byteSize)(&f.out.MaxSize), "max-size", "split OUT into numbered files of at most this size, such as 1GB")
+	flags.Var((*byteSize)(&f.out.MaxSize), "max-size", "split OUT into numbered files of at most this size")
 	flags.StringVar(&f.out.wacz.Title, "title", "", "give a .wacz this `title`")
 	flags.IntVar(&f.out.codecs.Level, "level", 0, "compress at level `N`, as convert does")
 	flags.StringVar(&f.out.dictionary, "dictionary", "", "compress zstd with the dictionary in `FILE`, as convert does")

@@ -31,7 +31,8 @@ func newSite() (page, cdn *httptest.Server) {
 	cdn = httptest.NewServer(http.FileServerFS(fstest.MapFS{
 		"far.png":  picture(4),
 		"main.css": {Data: []byte(`@import "more.css";`)},
-		"more.css": {Data: []byte(`h1 { color: rgb(1, 2, 3); width: fit-content } h1::after { content: url(far.png?css) }`)},
+		"more.css": {Data: []byte(`h1 { color: rgb(1, 2, 3); width: fit-content }
+			h1::after { content: url(far.png?css) }`)},
 	}))
 	index := `<!doctype html><link rel="stylesheet" href="CDN/main.css"><h1></h1>
 		<img src="img/near.png"><img srcset="img/wide.png 1x, img/wide.png?dense 2x"><img src="CDN/far.png">

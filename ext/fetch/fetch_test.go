@@ -22,6 +22,7 @@ import (
 )
 
 func TestAssets(t *testing.T) {
+	falselyGzip := serve(http.StatusOK, `@font-face{src:url(f.ttf)}`, "Content-Type: TEXT/CSS", "Content-Encoding: gzip")
 	w := newWeb(t, map[string]http.HandlerFunc{
 		"a.test/": moved("/docs/"),
 		"a.test/docs/": serve(http.StatusOK, Gzip(`<link rel=stylesheet href=s.css><a href=link>x</a>
@@ -30,7 +31,7 @@ func TestAssets(t *testing.T) {
 			"Content-Type: text/html; charset=iso-8859-1", "Content-Encoding: gzip"),
 		"a.test/docs/s.css":    moved("/css/s.css"),
 		"a.test/css/s.css":     file("text/css", `@import "more.css"; p { background: url(/docs/1.png) }`),
-		"a.test/css/more.css":  serve(http.StatusOK, `@font-face{src:url(f.woff2)}`, "Content-Type: TEXT/CSS", "Content-Encoding: gzip"),
+		"a.test/css/more.css":  falselyGzip,
 		"a.test/docs/m.js":     file("text/javascript", `import "./n.js"`),
 		"a.test/docs/frame":    serve(http.StatusOK, `<html><img src=framed.png>`, "Content-Type: "),
 		"a.test/docs/gone.png": serve(http.StatusNotFound, "<img src=never.png>", "Content-Type: text/html"),
@@ -38,7 +39,7 @@ func TestAssets(t *testing.T) {
 	})
 	out := w.record(t.Context(), t, Options{Assets: true}, "http://a.test", "http://A.test/#same")
 	want := []string{
-		"a.test/", "a.test/css/f.woff2", "a.test/css/more.css", "a.test/css/s.css", "a.test/docs/", "a.test/docs/1.png",
+		"a.test/", "a.test/css/f.ttf", "a.test/css/more.css", "a.test/css/s.css", "a.test/docs/", "a.test/docs/1.png",
 		"a.test/docs/2.png", "a.test/docs/caf%C3%A9.png", "a.test/docs/frame", "a.test/docs/framed.png",
 		"a.test/docs/gone.png", "a.test/docs/m.js", "a.test/docs/n.js", "a.test/docs/s.css", "cdn.test/3.png",
 	}
@@ -91,13 +92,15 @@ func TestFailuresAreNamedAndTheRestKept(t *testing.T) {
 
 func TestHeaderGoesOnlyToTheHostsGiven(t *testing.T) {
 	w := newWeb(t, map[string]http.HandlerFunc{
-		"a.test/":     html("<img src=own><img src=away><img src=//b.test/x><img src=//sub.a.test/x><img src=//a.test:81/x>"),
+		"a.test/": html(`<img src=own><img src=away>
+			<img src=//b.test/x><img src=//sub.a.test/x><img src=//a.test:81/x>`),
 		"a.test/away": moved("http://c.test/x"),
 	})
 	header := http.Header{"x-key": {"1"}, "Cookie": {"session=secret"}}
 	out := w.record(t.Context(), t, Options{Assets: true, Header: header}, "http://me:secret@a.test/")
 	for name, trusted := range map[string]bool{
-		"a.test/": true, "a.test/own": true, "b.test/x": false, "c.test/x": false, "sub.a.test/x": false, "a.test:81/x": false,
+		"a.test/": true, "a.test/own": true,
+		"b.test/x": false, "c.test/x": false, "sub.a.test/x": false, "a.test:81/x": false,
 	} {
 		got := w.request(t, name).Header
 		for _, field := range []string{"X-Key", "Cookie", "Authorization"} {
@@ -285,7 +288,8 @@ func TestLimitsOfTime(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWeb(t, map[string]http.HandlerFunc{
-					"a.test/silent": drip(time.Hour), "a.test/slow": drip(7 * time.Second), "a.test/page": html("<img src=slow>"),
+					"a.test/silent": drip(time.Hour), "a.test/slow": drip(7 * time.Second),
+					"a.test/page": html("<img src=slow>"),
 				})
 				start := time.Now()
 				out := w.record(t.Context(), t, tc.options, tc.url)

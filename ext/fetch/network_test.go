@@ -18,7 +18,8 @@ import (
 	. "github.com/go-filesystems/warc/internal/warctest"
 )
 
-// A web is a fake network. Its connections are pipes to one server, so no test opens a socket to the addresses it names.
+// A web is a fake network. Its connections are pipes to one server,
+// so no test opens a socket to the addresses that it names.
 type web struct {
 	pages    map[string]http.HandlerFunc // by host and path, as in "a.test/x"
 	accepted chan net.Conn

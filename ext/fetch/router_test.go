@@ -95,12 +95,14 @@ func TestPrivatePageMayLeadAnywhere(t *testing.T) {
 		"*":              file("image/png", "logo"),
 	})
 	out := w.record(t.Context(), t, Options{Assets: true, Connections: 1}, "http://a.test/", "http://localhost/")
-	Equal(t, "requests", w.asked(), []string{"a.test/", "b.test/logo", "intranet.test/", "localhost/", "other.lan/logo"})
+	want := []string{"a.test/", "b.test/logo", "intranet.test/", "localhost/", "other.lan/logo"}
+	Equal(t, "requests", w.asked(), want)
 	Equal(t, "failures", out.messages(), []string{"http://other.lan/logo (from http://a.test/): " + ErrPrivate.Error()})
 }
 
 func TestPublicAddresses(t *testing.T) {
-	for _, address := range []string{"192.0.2.1", "172.32.0.1", "2001:db8::1", "64:ff9b::c000:201", "::ffff:192.0.2.1"} {
+	public := []string{"192.0.2.1", "172.32.0.1", "2001:db8::1", "64:ff9b::c000:201", "::ffff:192.0.2.1"}
+	for _, address := range public {
 		Equal(t, "isPrivate of "+address, isPrivate(netip.MustParseAddr(address)), false)
 	}
 }

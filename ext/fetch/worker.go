@@ -105,7 +105,7 @@ func (w *worker) get(ctx context.Context, t *task) (*reply, error) {
 		defer whole.Stop()
 	}
 
-	resp, route, err := w.router.send(w.newRequest(ctx, t), t.publicOnly) //nolint:bodyclose // it is, below
+	resp, route, err := w.router.send(w.newRequest(ctx, t), t.publicOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -177,16 +177,18 @@ func (w *worker) read(t *task, r *reply, idle *time.Timer) error {
 				return err
 			}
 		}
-		switch {
-		case err == io.EOF:
-			return nil
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			r.cut = errors.New("the server hung up")
-			return nil
-		case err != nil:
-			r.cut = err
-			return nil
+		if err != nil {
+			r.noteEnd(err)
+			return nil //nolint:nilerr // the error is the server's, and r has it
 		}
+	}
+}
+
+func (r *reply) noteEnd(err error) {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		r.cut = errors.New("the server hung up")
+	} else if err != io.EOF {
+		r.cut = err
 	}
 }
 
