@@ -67,7 +67,7 @@ func (b *body) read(p []byte) (int, error) {
 	case limit > 0 && x.taken > limit:
 		n -= int(x.taken - limit)
 		x.taken = limit
-		b.end(cutByLength, fmt.Errorf("the body is over the limit of %d bytes: %w", limit, warc.ErrTooLarge))
+		b.end(cutByLength, limitError(limit))
 	case err == io.EOF:
 		b.end("", err)
 	case err != nil:
@@ -78,6 +78,14 @@ func (b *body) read(p []byte) (int, error) {
 	}
 	return n, b.err
 }
+
+// A limitError is the error of a body that is over that many bytes.
+type limitError int64
+
+func (e limitError) Error() string {
+	return fmt.Sprintf("the body is over the limit of %d bytes", int64(e))
+}
+func (limitError) Unwrap() error { return warc.ErrTooLarge }
 
 // end writes the exchange, and makes err the result of every later read.
 func (b *body) end(reason string, err error) {

@@ -410,6 +410,15 @@ func FuzzReply(f *testing.F) {
 	f.Add(chunkedHead+chunk("abc")+chunk("defgh")+"0\r\n\r\n", int64(4))
 	f.Add("HTTP/1.1 100 Continue\r\n\r\n"+sized(statusOK, "ab")+"c", int64(0))
 	f.Add("HTTP/1.1 200", int64(0))
+	// Heads whose end two parsers might see in different places.
+	for _, head := range []string{
+		statusOK + "A: b\r\n \r\n", statusOK + "A: b\r\n\t\n", statusOK + "A: b\r\r\n", "HTTP/1.1   200\n",
+		"HTTP/1.1 199 Odd\r\n\r\n" + statusOK, "HTTP/1.1 +99 Odd\r\n", "HTTP/1.1 000\r\n", "HTTP/9.9 200\r\n",
+		"HTTP/1.1 100\n\nHTTP/1.1 100\n\n" + statusOK, "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n",
+		strings.Repeat("HTTP/1.1 102 Processing\r\n\r\n", 300) + statusOK,
+	} {
+		f.Add(sized(head, statusOK+"\r\nbody"), int64(0))
+	}
 	f.Fuzz(func(t *testing.T, reply string, maxBody int64) {
 		var archive strings.Builder
 		w := Must(crawl.NewWriter(warc.NewWriter(&archive)))

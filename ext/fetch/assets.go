@@ -3,6 +3,7 @@ package fetch
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,7 +23,7 @@ const (
 	maxAssets = 20_000 // of one URL that was given
 )
 
-var errLargePage = fmt.Errorf("it is over the limit of 64 MiB: %w", warc.ErrTooLarge)
+var errLargePage = errors.New("it is over the limit of 64 MiB")
 
 // typeWithAssets returns the media type of a response in which a browser would look for assets, or else "".
 func typeWithAssets(t *task, resp *http.Response, start []byte) string {

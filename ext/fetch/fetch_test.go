@@ -51,6 +51,16 @@ func TestAssets(t *testing.T) {
 	Equal(t, "Referer", w.request(t, "cdn.test/3.png").Referer(), "http://a.test/")
 }
 
+func TestOnlyTheEndsOfGivenURLsArePages(t *testing.T) {
+	w := newWeb(t, map[string]http.HandlerFunc{
+		"a.test/old": moved("new"), "a.test/new": html("<iframe src=frame></iframe>"), "a.test/frame": html(""),
+	})
+	var pages []string
+	o := Options{Assets: true, OnPage: func(uri string) { pages = append(pages, uri) }}
+	w.record(t.Context(), t, o, "http://me:secret@a.test/old", "http://a.test/absent")
+	Equal(t, "pages", pages, []string{"http://a.test/new"})
+}
+
 func TestNoAssetsUnlessAsked(t *testing.T) {
 	w := newWeb(t, map[string]http.HandlerFunc{"*": html("<img src=x>")})
 	w.record(t.Context(), t, Options{}, "http://a.test/")
@@ -62,6 +72,17 @@ func TestFramesWithoutEnd(t *testing.T) {
 	out := w.record(t.Context(), t, Options{Assets: true}, "http://a.test/")
 	Equal(t, "responses", len(out.responses), maxDepth+1)
 	Equal(t, "failures", len(out.failures), 1)
+}
+
+func TestPageOverTheLimitIsStoredAndNamed(t *testing.T) {
+	members := strings.Repeat(Gzip(strings.Repeat(" ", 1<<20)), maxPage>>20+1)
+	w := newWeb(t, map[string]http.HandlerFunc{
+		"*": serve(http.StatusOK, members, "Content-Type: text/html", "Content-Encoding: gzip"),
+	})
+	out := w.record(t.Context(), t, Options{Assets: true}, "http://a.test/")
+	want := "http://a.test/: stored, but its assets may be missing: it is over the limit of 64 MiB"
+	Equal(t, "failures", out.messages(), []string{want})
+	Equal(t, "responses", len(out.responses), 1)
 }
 
 func TestFailuresAreNamedAndTheRestKept(t *testing.T) {
@@ -81,7 +102,7 @@ func TestFailuresAreNamedAndTheRestKept(t *testing.T) {
 		"http://a.test/broken (from http://a.test/good): HTTP 500 Internal Server Error",
 		"http://a.test/cut: stored in part: the server hung up",
 		`http://a.test/ftp: it redirects to "ftp://a.test/": not an http or https URL`,
-		"http://a.test/large: stored in part: the body is over the limit of 100 bytes: " + warc.ErrTooLarge.Error(),
+		"http://a.test/large: stored in part: the body is over the limit of 100 bytes",
 		"http://a.test/loop (from http://a.test/loop): more than 20 redirects",
 		"http://nowhere/?q: no such host",
 		"mailto:x: not an http or https URL",
