@@ -33,8 +33,7 @@ func completeSelection(cmd *cobra.Command) {
 		warc.TypeMetadata, warc.TypeRevisit, warc.TypeConversion, warc.TypeContinuation)
 	completeWith(cmd, "status", "2xx", "3xx", "4xx", "5xx", "200", "301", "302", "304", "404")
 	completeWith(cmd, "mime", "text/html", "text/plain", "text/css", "application/json", "application/pdf")
-	free := []string{"record", "id", "offset", "length", "url", "at", "prefix", "domain", "match", "digest", "from", "to"}
-	for _, flag := range free {
+	for flag := range strings.FieldsSeq("record id offset length url at prefix domain match digest from to") {
 		completeWith(cmd, flag)
 	}
 }

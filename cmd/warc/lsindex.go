@@ -17,7 +17,9 @@ import (
 // The keys of a line that every tool writes, and the optional ones of Common Crawl.
 // A line that lacks one of them has no value for it, whereas any other name may be a field of the record.
 var (
-	usualIndexKeys = []string{"url", "mime", "status", "digest", "length", "offset", "filename", "requestBody", "method"}
+	usualIndexKeys = []string{
+		"url", "mime", "status", "digest", "length", "offset", "filename", "requestBody", "method",
+	}
 	extraIndexKeys = []string{"mime-detected", "charset", "languages", "truncated", "redirect"}
 )
 

@@ -108,7 +108,7 @@ func (a *archives) resolve(ctx context.Context, x *indexFile, name string) (*sou
 	if known := a.byPath[absolute(wanted)]; known != nil {
 		return known, nil
 	}
-	file, err := a.inPackage(ctx, base, wanted, ending)
+	file, err := a.member(ctx, base, ending, wanted)
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +116,8 @@ func (a *archives) resolve(ctx context.Context, x *indexFile, name string) (*sou
 	return file, nil
 }
 
-// inPackage returns the member that a name such as /crawl.wacz/archive/data.warc.gz means, and otherwise wanted.
-func (a *archives) inPackage(ctx context.Context, base string, wanted *source.File, ending string) (*source.File, error) {
+// member returns the one that a name such as /crawl.wacz/archive/data.warc.gz means, and otherwise wanted.
+func (a *archives) member(ctx context.Context, base, ending string, wanted *source.File) (*source.File, error) {
 	const extension = ".wacz"
 	end := strings.Index(ending, extension+"/") + len(extension)
 	if a.resolver == nil || end < len(extension) || exists(wanted.Name) {

@@ -196,7 +196,8 @@ func (r *lineReader) next() error {
 		if err != nil {
 			return err
 		}
-		if r.line = text.Trim(line); !isRemark(r.line) {
+		r.line = text.Trim(line)
+		if !isRemark(r.line) {
 			break
 		}
 	}

@@ -24,7 +24,7 @@ type Block struct {
 type BlockWriter struct {
 	// W, if set, takes the blocks.
 	W io.Writer
-	// Lines is how many a block has, unless they are very long; 0 means 3000.
+	// Lines is how many a block has, unless they are very long; 0 means 1000.
 	Lines int
 	// OnBlock, if set, is called with each block in order, once that is written.
 	OnBlock func(Block) error
@@ -47,7 +47,7 @@ func (w *BlockWriter) WriteLine(line []byte) error {
 	w.text = append(w.text, line...)
 	w.text = append(w.text, '\n')
 	w.lines++
-	if w.lines < cmp.Or(w.Lines, 3000) && len(w.text) < 2*maxRead {
+	if w.lines < cmp.Or(w.Lines, 1000) && len(w.text) < 2*maxRead {
 		return nil
 	}
 	w.endBlock()
@@ -155,7 +155,8 @@ func (z *zipNumWriter) add(b Block) error {
 		return err
 	}
 	z.blocks++
-	_, err := fmt.Fprintf(z.summary, "%s\t%s\t%d\t%d\t%d\n", b.First, shardName(z.shards-1), z.offset, b.Length, z.blocks)
+	name := shardName(z.shards - 1)
+	_, err := fmt.Fprintf(z.summary, "%s\t%s\t%d\t%d\t%d\n", b.First, name, z.offset, b.Length, z.blocks)
 	z.offset += b.Length
 	return err
 }

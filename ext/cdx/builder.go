@@ -24,7 +24,7 @@ type Builder struct {
 
 // NewBuilder returns a Builder with these settings.
 func (o Options) NewBuilder() *Builder {
-	b := &Builder{options: o, sorter: extsort.Sorter{Limit: cmp.Or(o.Memory, 80<<20)}}
+	b := &Builder{options: o, sorter: extsort.Sorter{Limit: cmp.Or(o.Memory, 64<<20)}}
 	b.pairs = o.newPairer(b.addLine)
 	return b
 }

@@ -21,8 +21,8 @@ import (
 // Once it is set up, many goroutines can use it. It must be closed.
 //
 // The first search reads whole each index that nothing vouches for. Those that it finds in order are
-// searched by halves from then on. The second search sorts all the others into one table, which is in a
-// temporary file if it is large. So one look-up costs no more than one reading, and many cost little more.
+// searched by halves from then on. After a few more searches, all the others are sorted into one table, which
+// is in a temporary file past 8 MiB. So one look-up costs one reading, and many cost little more than sorting.
 type Collection struct {
 	Indexes []Index
 
@@ -156,7 +156,8 @@ type receiver struct {
 var errStopped = errors.New("stopped")
 
 func (o *receiver) add(e *Entry) error {
-	if o.err = o.do(*e); o.err != nil {
+	o.err = o.do(*e)
+	if o.err != nil {
 		return errStopped
 	}
 	return nil
@@ -197,8 +198,10 @@ func (c *Collection) Blocks(ctx context.Context, q Query) (heads []string, _ err
 		if x.format != ZipNum {
 			continue
 		}
-		heads = append(make([]string, 0, len(heads)), heads...)
-		err := x.eachBlock(ctx, q.matcher().spans, func(l summaryLine) error {
+		if heads == nil {
+			heads = []string{}
+		}
+		err := x.eachBlock(ctx, x.spansFor(q.matcher()), func(l summaryLine) error {
 			heads = append(heads, l.head)
 			return nil
 		})
@@ -238,13 +241,12 @@ func (c *Collection) Entries(ctx context.Context, do func(capture.Entry) error) 
 
 // readable returns a plan, unless reading all of the indexes is out of the question.
 func (c *Collection) readable(ctx context.Context) (*plan, error) {
-	const largestSummary = 4 << 20 // it stands for a hundred million lines
 	p, err := c.opened(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, x := range p.lines {
-		if x.format == ZipNum && (x.size > largestSummary || x.File.IsRemote() && !x.isSmall()) {
+		if x.isVast() {
 			return nil, x.problem(tooLargeError{})
 		}
 	}
@@ -273,7 +275,9 @@ func (c *Collection) Archives(ctx context.Context) ([]*source.File, error) {
 	})
 	for _, x := range p.indexes {
 		if x.format == Domain {
-			err = x.eachDomainLine(ctx, func(l crawl.Line) error { return note(&Entry{Index: x.File, Filename: l.File}) })
+			err = x.eachDomainLine(ctx, func(l crawl.Line) error {
+				return note(&Entry{Index: x.File, Filename: l.File})
+			})
 		} else {
 			err = x.read(ctx, Query{}.matcher(), note)
 		}

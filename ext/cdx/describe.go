@@ -229,7 +229,7 @@ func (d *Description) answer(r *request) {
 }
 
 // scan calls do with an entry for each selected record that has a line in an index, or a payload.
-func scan(ctx context.Context, src *source.Source, post bool, do func(*Entry) error) error {
+func scan(ctx context.Context, pass source.Pass, post bool, do func(*Entry) error) error {
 	pairs := pairer{emit: func(d *Description) error { return do(d.entry) }}
 	work := func(rec *source.Record) (Description, error) {
 		d, err := describe(rec, isIndexed(rec) || rec.HasPayload() && rec.TargetURI() != "", post)
@@ -238,12 +238,16 @@ func scan(ctx context.Context, src *source.Source, post bool, do func(*Entry) er
 		}
 		return d, err
 	}
-	pass := source.Pass{Source: src, Headers: true}
+	report := pass.OnProblem
+	if report == nil {
+		report = pass.Source.Report
+	}
+	pass.Headers = true
 	pass.OnProblem = func(problem *source.Error) error {
-		if err := src.Report(problem); err != nil {
+		if err := report(problem); err != nil {
 			return err
 		}
-		if e := damagedEntry(problem); e != nil && !src.Narrowed() {
+		if e := damagedEntry(problem); e != nil && !pass.Source.Narrowed() {
 			return do(e)
 		}
 		return nil

@@ -40,7 +40,7 @@ const (
 
 func openIndex(ctx context.Context, index Index) (*indexFile, error) {
 	x := &indexFile{Index: index, contents: contents{file: index.File}}
-	head, err := x.contents.load(ctx)
+	head, err := x.load(ctx)
 	if err == nil {
 		x.start = startOf(head)
 		x.sorted.contents = &x.contents
@@ -49,7 +49,7 @@ func openIndex(ctx context.Context, index Index) (*indexFile, error) {
 		err = x.makeSearchable(ctx)
 	}
 	if err != nil {
-		x.contents.close()
+		x.close()
 		return nil, x.problem(err)
 	}
 	return x, nil
@@ -90,6 +90,13 @@ func (x *indexFile) canBisect(ctx context.Context) (bool, error) {
 
 // isSmall reports whether the index is known to be no larger than smallIndex.
 func (x *indexFile) isSmall() bool { return x.size >= 0 && x.size <= smallIndex }
+
+// gainsFromOrder reports whether a CDXJ or CDX would be searched by halves, if it were known to be sorted.
+func (x *indexFile) gainsFromOrder() bool {
+	return (x.format == CDXJ || x.format == CDX11) && x.plain && !x.plainKeys && !x.isSmall()
+}
+
+func (x *indexFile) wasFoundInOrder() bool { return x.gainsFromOrder() && x.order.Load() == inOrder }
 
 // search calls do with the entries that m wants of an index that is sorted, in their order.
 func (x *indexFile) search(ctx context.Context, m *matcher, do func(*Entry) error) error {

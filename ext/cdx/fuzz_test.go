@@ -67,7 +67,8 @@ func FuzzLineJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, members string) {
 		var want map[string]any
 		object := "{" + members + "}"
-		if json.Unmarshal([]byte(object), &want) != nil || !utf8.ValidString(object) || strings.ContainsAny(object, "\r\n") {
+		isOneLine := utf8.ValidString(object) && !strings.ContainsAny(object, "\r\n")
+		if !isOneLine || json.Unmarshal([]byte(object), &want) != nil {
 			return
 		}
 		entries, err := allEntries(t, cdx.Index{File: pipeOf("a)/ 2000 " + object)})
@@ -92,7 +93,9 @@ func FuzzLineJSON(f *testing.F) {
 
 // FuzzZipNum reads any summary and shard, which may be plain text.
 func FuzzZipNum(f *testing.F) {
-	lines := []string{line("a)/", "2000", "http://a/", 0), line("a)/", "2001", "http://a/", 1), line("b)/", "2000", "http://b/", 2)}
+	lines := []string{
+		line("a)/", "2000", "http://a/", 0), line("a)/", "2001", "http://a/", 1), line("b)/", "2000", "http://b/", 2),
+	}
 	summary, shard := zipNumOf(lines, 2, commonCrawlLine)
 	f.Add(summary, shard)
 	summary, shard = zipNumOf(lines, 1, waczLine)

@@ -110,7 +110,8 @@ func shuffled(lines []string) []string {
 	return lines
 }
 
-// zipNumOf lays out a shard with so many lines in a block, and returns it with the summary in which format describes each.
+// zipNumOf lays out a shard with so many lines in a block.
+// The format of its summary is given the head, the offset and the length of each.
 func zipNumOf(lines []string, perBlock int, format string) (summary, shard string) {
 	var summaryText, shardText strings.Builder
 	for block := range slices.Chunk(lines, perBlock) {

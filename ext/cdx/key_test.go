@@ -63,13 +63,14 @@ func TestPrefix(t *testing.T) {
 	}
 }
 
-// The wanted keys are those that pywb 2.9 looks up for these requests.
+// The wanted keys are those that pywb 2.10 looks up for these requests.
 func TestRequestKey(t *testing.T) {
 	const (
 		form, json = "application/x-www-form-urlencoded", "application/json"
 		post       = "?__wb_method=post"
 		part       = "--x\r\nContent-Disposition: form-data; name="
-		parts      = part + "b\r\n\r\n1 2\r\n" + part + "a; filename=f\r\n\r\n\xff\r\n" + part + "c\r\n\r\n\xff\r\n--x--\r\n"
+		parts      = part + "b\r\n\r\n1 2\r\n" + part + "a; filename=f\r\n\r\n\xff\r\n" +
+			part + "c\r\n\r\n\xff\r\n--x--\r\n"
 	)
 	tests := []struct{ name, method, contentType, body, want string }{
 		{"a form", "POST", form, "b=1+2&a=%41", post + "&a=a&b=1%202"},
@@ -98,7 +99,8 @@ func TestRequestKey(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			Equal(t, "RequestKey", cdx.RequestKey(tt.method, "http://a/", tt.contentType, []byte(tt.body)), "a)/"+tt.want)
+			got := cdx.RequestKey(tt.method, "http://a/", tt.contentType, []byte(tt.body))
+			Equal(t, "RequestKey", got, "a)/"+tt.want)
 		})
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/go-filesystems/warc/source"
 )
 
-// mergeIndexes passes on the lines of the inputs that are indexes, and returns the others.
-func (o Options) mergeIndexes(ctx context.Context, src *source.Source, emit func([]byte) error) ([]*source.File, error) {
+// mergeAll passes on the lines of the inputs that are indexes, and returns the others.
+func (o Options) mergeAll(ctx context.Context, src *source.Source, emit func([]byte) error) ([]*source.File, error) {
 	var archives []*source.File
 	for _, f := range src.Files {
 		if source.NamedLikeArchive(f.Name) || Detect(ctx, f) == "" {
@@ -56,7 +56,8 @@ func (o Options) merge(ctx context.Context, f *source.File, emit func([]byte) er
 	return x.problem(err)
 }
 
-// appendMerged keeps a line as it is, with all that an Entry lacks, if that has the format and the key that we would give it.
+// appendMerged keeps a line as it is, with all that an Entry lacks,
+// if it has the format and the key that we would give it.
 func (o Options) appendMerged(b []byte, e *Entry) []byte {
 	_, hasFormat := objectOf(e.line)
 	if o.Format == CDX11 {

@@ -32,7 +32,8 @@ func searchAll(ctx context.Context, searchers []searcher, m *matcher, do func(*E
 	var queue []*pending // the one with the least entry last
 	advance := func(p *pending) error {
 		var ok bool
-		if p.entry, ok = p.next(); !ok {
+		p.entry, ok = p.next()
+		if !ok {
 			return p.err
 		}
 		i, _ := slices.BinarySearchFunc(queue, p, func(a, b *pending) int { return compareHeads(b.entry, a.entry) })
@@ -68,7 +69,8 @@ func searchAll(ctx context.Context, searchers []searcher, m *matcher, do func(*E
 	return nil
 }
 
-// A tieBreaker holds back the entries of one key and timestamp. It passes them on in the order of their places, each once.
+// A tieBreaker holds back the entries of one key and timestamp.
+// It passes them on in the order of their places, each once.
 type tieBreaker struct {
 	archives *archives
 	do       func(*Entry) error

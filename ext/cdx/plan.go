@@ -51,11 +51,12 @@ func (c *Collection) Load(ctx context.Context) error {
 	if _, err := c.opened(ctx); err != nil {
 		return err
 	}
-	if _, err := c.replan(ctx, c.sortLines); err != nil {
-		return err
+	for _, step := range []planner{checkOrder, useOrder, c.sortLines, c.sortRanges} {
+		if _, err := c.replan(ctx, step); err != nil {
+			return err
+		}
 	}
-	_, err := c.replan(ctx, c.sortRanges)
-	return err
+	return nil
 }
 
 // opened returns the current plan. It makes the first if there is none.
@@ -72,7 +73,12 @@ func (c *Collection) planFor(ctx context.Context, isLookUp bool) (*plan, error) 
 	if err != nil || !isLookUp {
 		return p, err
 	}
-	if len(p.unsorted) > 0 && (c.searches.Load() > 0 || areSmall(p.unsorted)) {
+	if slices.ContainsFunc(p.unsorted, (*indexFile).wasFoundInOrder) {
+		if p, err = c.replan(ctx, useOrder); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.unsorted) > 0 && c.searches.Load() >= readingsBeforeSorting(p.unsorted) {
 		if p, err = c.replan(ctx, c.sortLines); err != nil {
 			return nil, err
 		}
@@ -83,20 +89,29 @@ func (c *Collection) planFor(ctx context.Context, isLookUp bool) (*plan, error) 
 	return p, nil
 }
 
-// areSmall reports whether parsing all of the indexes takes no time to speak of.
-func areSmall(indexes []*indexFile) bool {
-	var total int64
+// readingsBeforeSorting returns how many searches read indexes whole before that has cost about as much as a table.
+func readingsBeforeSorting(indexes []*indexFile) int64 {
+	readings, size := int64(8), int64(0)
 	for _, x := range indexes {
-		if !x.isSmall() {
-			return false
+		switch {
+		case x.isRemote() || x.format == ZipNum:
+			return 1
+		case !x.plain:
+			readings = 3
 		}
-		total += x.size
+		size += x.size
 	}
-	return total <= 4*smallIndex
+	if size <= 4*smallIndex {
+		return 0
+	}
+	return readings
 }
 
-// replan replaces the plan, which may be nil, by what next makes of it. One goroutine does so at a time.
-func (c *Collection) replan(ctx context.Context, next func(context.Context, *plan) (*plan, error)) (*plan, error) {
+// A planner makes the next plan of the current one.
+type planner func(context.Context, *plan) (*plan, error)
+
+// replan replaces the plan, which may be nil. One goroutine does so at a time.
+func (c *Collection) replan(ctx context.Context, next planner) (*plan, error) {
 	c.once.Do(func() {
 		c.planning = make(chan struct{}, 1)
 		c.archives = newArchives(c.Base, c.given(), c.Resolver)
@@ -121,7 +136,9 @@ func (c *Collection) open(ctx context.Context, old *plan) (*plan, error) {
 		return old, nil
 	}
 	if len(c.Indexes) == 0 && c.Source != nil {
-		t, err := newTable(ctx, func(add func(*Entry) error) error { return scan(ctx, c.Source, c.Post, add) })
+		t, err := newTable(ctx, func(add func(*Entry) error) error {
+			return scan(ctx, source.Pass{Source: c.Source}, c.Post, add)
+		})
 		return &plan{sorted: []searcher{t}}, err
 	}
 	p := &plan{byFile: map[*source.File]*indexFile{}}
@@ -154,7 +171,7 @@ func (p *plan) add(ctx context.Context, index Index) error {
 		return p.file(ctx, x, !x.plainKeys)
 	}
 	p.lines = append(p.lines, x)
-	return p.file(ctx, x, x.Sorted && !x.isSmall() && !x.plainKeys && x.format != "")
+	return p.file(ctx, x, x.Sorted && x.gainsFromOrder())
 }
 
 // file puts an index among those that are searched by halves, if it is in order and that can be done.
@@ -173,29 +190,41 @@ func (p *plan) file(ctx context.Context, x *indexFile, isInOrder bool) (err erro
 	return nil
 }
 
-// sortLines makes a plan without unsorted indexes.
-func (c *Collection) sortLines(ctx context.Context, old *plan) (*plan, error) {
-	p := *old
-	p.sorted, p.unsorted = slices.Clone(old.sorted), nil
-	for _, x := range old.unsorted {
-		mayBisect := x.format != ZipNum && x.plain && !x.isSmall()
-		if mayBisect && x.order.Load() == orderUnknown {
-			nothing := &matcher{limits: everyLine}
+// checkOrder reads the indexes that could be searched by halves, if they turn out to be in order.
+func checkOrder(ctx context.Context, p *plan) (*plan, error) {
+	nothing := &matcher{limits: everyLine}
+	for _, x := range p.unsorted {
+		if x.gainsFromOrder() && x.order.Load() == orderUnknown {
 			if err := x.read(ctx, nothing, nil); err != nil {
 				return nil, err
 			}
 		}
-		if err := p.file(ctx, x, mayBisect && x.order.Load() == inOrder); err != nil {
+	}
+	return p, nil
+}
+
+// useOrder makes a plan in which the indexes that were found in order are searched by halves.
+func useOrder(ctx context.Context, old *plan) (*plan, error) {
+	p := *old
+	p.sorted, p.unsorted = slices.Clone(old.sorted), nil
+	for _, x := range old.unsorted {
+		if err := p.file(ctx, x, x.wasFoundInOrder()); err != nil {
 			return nil, err
 		}
 	}
-	if len(p.unsorted) == 0 {
-		return &p, nil
+	return &p, nil
+}
+
+// sortLines makes a plan with a table in place of the unsorted indexes.
+func (c *Collection) sortLines(ctx context.Context, old *plan) (*plan, error) {
+	if len(old.unsorted) == 0 {
+		return old, nil
 	}
 	t, err := newTable(ctx, func(add func(*Entry) error) error {
-		return c.readWhole(ctx, p.unsorted, Query{}.matcher(), add)
+		return c.readWhole(ctx, old.unsorted, Query{}.matcher(), add)
 	})
-	p.sorted, p.unsorted = append(p.sorted, t), nil
+	p := *old
+	p.sorted, p.unsorted = append(slices.Clip(old.sorted), t), nil
 	return &p, err
 }
 

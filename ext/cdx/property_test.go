@@ -47,7 +47,7 @@ func randomCollection(t *testing.T, rng *rand.Rand, dir string) (paths []string,
 		switch kind := rng.IntN(4); {
 		case kind == 0 && i > 0:
 			p.body = pages[rng.IntN(i)].body
-			add(p.file, "revisit", head, isHTTP, identical, "WARC-Payload-Digest: "+Digest(p.body), "WARC-Record-ID: "+id)
+			add(p.file, "revisit", head, isHTTP, identical, "WARC-Payload-Digest: "+Digest(p.body))
 		case kind == 1:
 			add(p.file, "response", head+p.body[:3], isHTTP, "WARC-Segment-Number: 1",
 				"WARC-Payload-Digest: "+Digest(p.body), "WARC-Record-ID: "+id)
@@ -59,7 +59,9 @@ func randomCollection(t *testing.T, rng *rand.Rand, dir string) (paths []string,
 		pages = append(pages, p)
 	}
 	slices.SortStableFunc(pages, func(a, b page) int { return a.file - b.file })
-	return []string{WriteFile(t, dir, "0.warc.gz", Gzip(records[0]...)), WriteFile(t, dir, "1.warc", join(records[1]))}, pages
+	compressed := WriteFile(t, dir, "0.warc.gz", Gzip(records[0]...))
+	plain := WriteFile(t, dir, "1.warc", join(records[1]))
+	return []string{compressed, plain}, pages
 }
 
 // closest returns the body that stands for a URL at a time: of the nearest, the later one, and then the last.
@@ -147,7 +149,8 @@ func TestScanHonoursTheSource(t *testing.T) {
 	}
 	src := sourceOf(WriteFile(t, t.TempDir(), "whole.warc.gz", Gzip(join(records))))
 	defer src.Close()
-	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) { return rec.TargetURI() != "http://b/", nil }})
+	isNotB := func(rec *source.Record) (bool, error) { return rec.TargetURI() != "http://b/", nil }
+	src.Narrow(source.Filter{Keep: isNotB})
 	c := &cdx.Collection{Source: src}
 	defer c.Close()
 	var got []string
@@ -163,10 +166,12 @@ func TestScanHonoursTheSource(t *testing.T) {
 
 func TestRangesWithMarginaliasOffsets(t *testing.T) {
 	dir := t.TempDir()
-	a, b := Gzip(Response("http://a.example/", "text/html", "a")), Gzip(Response("http://bücher.example/", "text/html", "b"))
+	a := Gzip(Response("http://a.example/", "text/html", "a"))
+	b := Gzip(Response("http://bücher.example/", "text/html", "b"))
 	WriteFile(t, dir, "c--0000.warc.gz", a)
 	WriteFile(t, dir, "c--0001.warc.gz", b)
-	lines := fmt.Sprintf("c--0000.warc.gz a.example 0 %d\nc--0001.warc.gz b%%C3%%BCcher.example %[1]d %d\n", len(a), len(b))
+	lines := fmt.Sprintln("c--0000.warc.gz a.example 0", len(a)) +
+		fmt.Sprintf("c--0001.warc.gz b%%C3%%BCcher.example %d %d\n", len(a), len(b))
 	c := collectionOf(t, WriteFile(t, dir, "c.idx", lines))
 	var got []string
 	err := c.Locate(t.Context(), urls("xn--bcher-kva.example"), func(e cdx.Entry) error {
@@ -176,6 +181,17 @@ func TestRangesWithMarginaliasOffsets(t *testing.T) {
 	Equal(t, "Locate", err, nil)
 	Equal(t, "ranges", got, []string{fmt.Sprint("true c--0001.warc.gz 0 ", len(b))})
 
-	_, err = search(t, collectionOf(t, WriteFile(t, dir, "bad.idx", lines+"c--0000.warc.gz z.example 0 9\n")), cdx.Query{})
+	bad := WriteFile(t, dir, "bad.idx", lines+"c--0000.warc.gz z.example 0 9\n")
+	_, err = search(t, collectionOf(t, bad), cdx.Query{})
 	wantError(t, err, "bad.idx: line 3: ")
+}
+
+func TestDamageInARange(t *testing.T) {
+	dir := t.TempDir()
+	first, second := Response("http://a/1", "text/html", "one"), Response("http://a/2", "text/html", "two")
+	archive := GzipLevel(0, first, second, first)
+	WriteFile(t, dir, "a.warc.gz", strings.Replace(archive, "two", "tw0", 1))
+	c := collectionOf(t, WriteFile(t, dir, "a.idx", fmt.Sprintln("a.warc.gz a 0", len(archive))))
+	Equal(t, "captures around the damage", len(offsets(t, c, urls("a/1"))), 2)
+	Equal(t, "the damaged capture", offsets(t, c, urls("a/2")), []int64{int64(len(GzipLevel(0, first)))})
 }

@@ -16,6 +16,7 @@ type Query struct {
 	// Prefixes are URLs, as for [NewPrefix].
 	Prefixes []string
 	// Domains are hosts, with their subdomains. As in keys, a leading www. does not count.
+	// Their dns: records are found too, unless the index is a ZipNum that is too large to read whole.
 	Domains []string
 
 	// From and To, if set, leave only the entries whose "KEY TIMESTAMP" is at least From, and less than To.
@@ -120,6 +121,7 @@ func (s spans) meet(other span) bool {
 // the wanted lines may be, and matches decides on the entries found there.
 type matcher struct {
 	spans  spans
+	narrow spans // the same, without those that have the lines of every domain
 	limits span
 
 	all      bool            // there is nothing but the limits
@@ -152,8 +154,6 @@ func (q Query) matcher() *matcher {
 	}
 	if len(q.Domains) > 0 {
 		m.domains = make(map[string]bool, len(q.Domains))
-		// Neither dns: records nor URLs that cannot be parsed sort by their domain.
-		m.spans = append(m.spans, startingWith("dns:"), span{"http:", "https;"})
 	}
 	for _, domain := range q.Domains {
 		m.domains[canonicalHost(strings.Trim(domain, "[]"))] = true
@@ -161,6 +161,11 @@ func (q Query) matcher() *matcher {
 	}
 	m.spans = append(m.spans, m.starts...).within(m.limits)
 	m.starts = m.starts.within(everyLine)
+	m.narrow = m.spans
+	if len(q.Domains) > 0 {
+		// Neither dns: records nor URLs that cannot be parsed sort by their domain.
+		m.spans = append(spans{startingWith("dns:"), {"http:", "https;"}}, m.narrow...).within(m.limits)
+	}
 	return m
 }
 
@@ -239,5 +244,5 @@ func (m *matcher) hasDomainOf(host string) bool {
 
 // mayWantFrom reports whether any of the wanted captures can be in a domain.
 func (m *matcher) mayWantFrom(domain string) bool {
-	return m.all || m.hostless || slices.ContainsFunc(domainSpans(domain), m.spans.meet)
+	return m.all || m.hostless || slices.ContainsFunc(domainSpans(domain), m.narrow.meet)
 }

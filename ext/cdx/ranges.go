@@ -70,12 +70,19 @@ func (c *Collection) readRanges(ctx context.Context, x *indexFile, m *matcher, d
 	for file, list := range ranges {
 		ranges[file] = source.Tidy(list)
 	}
-	src := &source.Source{Files: slices.SortedFunc(maps.Keys(ranges), c.archives.compare), Options: c.readingOptions()}
-	if c.Source != nil {
-		src.OnDamage, src.OnFailure = c.Source.OnDamage, c.Source.OnFailure
+	pass := source.Pass{
+		Source: &source.Source{Options: c.readingOptions()},
+		Files:  slices.SortedFunc(maps.Keys(ranges), c.archives.compare),
+		Filter: &source.Filter{Ranges: ranges},
+		// Damage is reported to whoever reads the record, as with any other index.
+		OnProblem: func(problem *source.Error) error {
+			if problem.Kind == source.Failure {
+				return problem
+			}
+			return nil
+		},
 	}
-	src.Narrow(source.Filter{Ranges: ranges, Index: func(source.Place) string { return x.File.String() }})
-	return size, scan(ctx, src, c.Post, func(e *Entry) error {
+	return size, scan(ctx, pass, c.Post, func(e *Entry) error {
 		if !m.matches(e) {
 			return nil
 		}

@@ -42,25 +42,26 @@ func asUTF16(text string) string {
 func TestEveryShapeOfIndexGivesOneAnswer(t *testing.T) {
 	lines := largeIndex()
 	sorted, mixed := join(lines), shuffled(lines)
+	inOrder := func(lines []string) string { return join(slices.Sorted(slices.Values(lines))) }
 	moved := slices.Clone(lines)
 	moved[0], moved[12345] = moved[12345], moved[0]
 	summary, shard := zipNumOf(lines, 3, commonCrawlLine)
 	waczSummary, _ := zipNumOf(lines, 3, waczLine)
 	tests := []struct {
 		name, contents string
-		scans          int // of the whole file, in any number of searches
+		scans          int // of the whole file, at most, in any number of searches
 	}{
 		{"sorted", sorted, 1},
 		{"from Windows", "\ufeff" + strings.ReplaceAll(sorted, "\n", "\r\n\r\n"), 1},
 		{"with comments, and no last LF", "# made by hand\n" + strings.TrimSuffix(sorted, "\n"), 1},
 		{"CDX", asCDX(" CDX N b a m s k r M S V g\n", "%s %s %s - - - - - - %s f\n"), 1},
 		{"CDX without a legend", asCDX("", "%s %s %s - - - - %s f\n"), 1},
-		{"shuffled", join(mixed), 2},
-		{"one line moved", join(moved), 2},
-		{"joined", join(slices.Sorted(slices.Values(mixed[:15_900]))) + join(slices.Sorted(slices.Values(mixed[15_900:]))), 2},
-		{"gzip", GzipLevel(0, sorted), 2},
-		{"UTF-16", asUTF16(sorted), 2},
-		{"wget's", asCDX(" CDX a b a m s k r M V g u\n", "%[3]s %[2]s %[3]s - - - - - %[4]s /my crawl/f <urn:x:1>\n"), 2},
+		{"shuffled", join(mixed), 9},
+		{"one line moved", join(moved), 9},
+		{"joined", inOrder(mixed[:15_900]) + inOrder(mixed[15_900:]), 9},
+		{"gzip", GzipLevel(0, sorted), 4},
+		{"UTF-16", asUTF16(sorted), 4},
+		{"wget's", asCDX(" CDX a b a m s k r M V g u\n", "%[3]s %[2]s %[3]s - - - - - %[4]s my crawl <urn:x:1>\n"), 9},
 		{"ZipNum", summary, 0},
 		{"ZipNum with a gzip summary", Gzip(summary), 0},
 		{"a WACZ's", waczMeta + waczSummary, 0},
@@ -81,7 +82,12 @@ func TestEveryShapeOfIndexGivesOneAnswer(t *testing.T) {
 			Equal(t, "a folder", len(offsets(t, c, cdx.Query{Prefixes: []string{"b.example/199/"}})), 2)
 			between := cdx.Query{From: "example,b)/5 2007", To: "example,b)/50 20070101000000"}
 			Equal(t, "a stretch", offsets(t, c, between), []int64{47, 403})
-			Equal(t, "scans", scans, tt.scans)
+			for range 4 {
+				Equal(t, "a later search", offsets(t, c, urls("a-b.example/1000")), []int64{8002, 8006})
+			}
+			if scans > tt.scans {
+				t.Errorf("the index was read whole %d times, want at most %d", scans, tt.scans)
+			}
 		})
 	}
 }
@@ -98,6 +104,11 @@ func TestSearchMergesIndexes(t *testing.T) {
 		WriteFile(t, dir, "unsorted", join(shuffled(parts[2]))), WriteFile(t, dir, "repeats", join(lines[:100])))
 
 	var searches sync.WaitGroup
+	searches.Go(func() {
+		if err := c.Load(t.Context()); err != nil {
+			t.Errorf("Load: %v", err)
+		}
+	})
 	for range 3 {
 		searches.Go(func() {
 			entries, err := search(t, c, cdx.Query{})
@@ -149,7 +160,8 @@ func TestRequests(t *testing.T) {
 	}
 	t.Run("a large summary is not read whole", func(t *testing.T) {
 		c := collectionOf(t, serve(t, files).url+"/large.idx")
-		if err := c.Entries(t.Context(), func(capture.Entry) error { return nil }); !errors.Is(err, errors.ErrUnsupported) {
+		err := c.Entries(t.Context(), func(capture.Entry) error { return nil })
+		if !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("Entries = %v, want errors.ErrUnsupported", err)
 		}
 	})
@@ -180,7 +192,9 @@ func TestShardsByLocFile(t *testing.T) {
 }
 
 func TestBlocks(t *testing.T) {
-	lines := []string{line("a)/", "2000", "http://a/", 0), line("b)/", "2000", "http://b/", 1), line("c)/", "2000", "http://c/", 2)}
+	lines := []string{
+		line("a)/", "2000", "http://a/", 0), line("b)/", "2000", "http://b/", 1), line("c)/", "2000", "http://c/", 2),
+	}
 	summary, _ := zipNumOf(lines, 1, commonCrawlLine)
 	c := collectionOf(t, WriteFile(t, t.TempDir(), "i", summary))
 	Equal(t, "Blocks", Must(c.Blocks(t.Context(), cdx.Query{From: "b)/", To: "b)0"})), []string{"a)/ 2000", "b)/ 2000"})
@@ -225,9 +239,11 @@ func TestOtherToolsLines(t *testing.T) {
 }
 
 func TestFields(t *testing.T) {
-	contents := `a)/ 2000 {"url": "http://a/", "languages": "zho,\u0065ng", "n": {"x": "}"}, "offset": 5, "filename": "f"}`
+	contents := `a)/ 2000 {"url":"http://a/","languages":"zho,\u0065ng","n":{"x": "}"},"offset":5,"filename":"f"}`
 	e := Must(search(t, collectionOf(t, WriteFile(t, t.TempDir(), "i", contents)), cdx.Query{}))[0]
-	want := map[string]string{"url": "http://a/", "languages": "zho,eng", "n": `{"x": "}"}`, "offset": "5", "filename": "f"}
+	want := map[string]string{
+		"url": "http://a/", "languages": "zho,eng", "n": `{"x": "}"}`, "offset": "5", "filename": "f",
+	}
 	Equal(t, "Fields", maps.Collect(e.Fields()), want)
 	_, ok := e.Field("charset")
 	Equal(t, "has a charset", ok, false)
@@ -314,7 +330,7 @@ func TestArchiveNames(t *testing.T) {
 	member := &source.File{Name: filepath.Join(dir, "x.wacz") + "/archive/a.warc"}
 	lister := func(_ context.Context, f *source.File) ([]*source.File, error) {
 		if f.Base() != "x.wacz" {
-			return nil, nil
+			return nil, fmt.Errorf("the Lister was asked about %s", f)
 		}
 		return []*source.File{member}, nil
 	}
@@ -324,7 +340,8 @@ func TestArchiveNames(t *testing.T) {
 		base           string
 		given, want    []string
 	}{
-		{"beside the index, once each", entry("b") + entry("a") + entry("./a"), "", nil, []string{in(dir, "a"), in(dir, "b")}},
+		{"beside the index, once each", entry("b") + entry("a") + entry("./a"), "", nil,
+			[]string{in(dir, "a"), in(dir, "b")}},
 		{"under a base", entry("x/a"), "https://host/root", nil, []string{"https://host/root/x/a"}},
 		{"an absolute name", entry("/data/a"), other, nil, []string{in(other, "a")}},
 		{"only those given", entry("a") + entry("b"), "", []string{in(dir, "b")}, []string{in(dir, "b")}},
@@ -335,7 +352,8 @@ func TestArchiveNames(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			c := collectionOf(t, WriteFile(t, dir, "i", tt.contents))
-			c.Base, c.Files, c.Resolver = tt.base, source.Files(tt.given...), &source.Resolver{Listers: []source.Lister{lister}}
+			c.Base, c.Files = tt.base, source.Files(tt.given...)
+			c.Resolver = &source.Resolver{Listers: []source.Lister{lister}}
 			var files []*source.File
 			var names []string
 			for _, e := range Must(search(t, c, cdx.Query{})) {

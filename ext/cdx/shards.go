@@ -3,6 +3,7 @@ package cdx
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/go-filesystems/warc/ext/internal/text"
+	"github.com/go-filesystems/warc/internal/stream"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -48,9 +50,12 @@ func (s *shards) keep(at blockPlace, lines []byte) {
 		s.blocks = map[blockPlace][]byte{}
 	}
 	s.blocks[at], s.recent = lines, append(s.recent, at)
-	for s.memory += cap(lines) + overhead; s.memory > blockMemory; s.recent = s.recent[1:] {
-		s.memory -= cap(s.blocks[s.recent[0]]) + overhead
-		delete(s.blocks, s.recent[0])
+	s.memory += cap(lines) + overhead
+	for s.memory > blockMemory {
+		oldest := s.recent[0]
+		s.recent = s.recent[1:]
+		s.memory -= cap(s.blocks[oldest]) + overhead
+		delete(s.blocks, oldest)
 	}
 }
 
@@ -83,13 +88,17 @@ func (x *indexFile) readBlocks(ctx context.Context, run []blockPlace, do func(bl
 var errLargeBlock = errors.New("it is larger than the limit of 64 MiB")
 
 func decodeBlock(stored []byte) ([]byte, error) {
-	r, err := text.Decode(bytes.NewReader(stored))
+	s, err := stream.Config{Expect: int64(len(stored))}.Open(bytes.NewReader(stored))
 	if err != nil {
 		return nil, err
 	}
-	const usualRatio = 6
-	lines := bytes.NewBuffer(make([]byte, 0, min(usualRatio*len(stored), 4*maxRead)+bytes.MinRead))
-	if _, err := lines.ReadFrom(io.LimitReader(r, maxBlock+1)); err != nil {
+	defer s.Close()
+	size := len(stored)
+	if s.Compression() == "gzip" && size > 4 {
+		size = int(min(binary.LittleEndian.Uint32(stored[size-4:]), 4*maxRead)) // as its trailer claims
+	}
+	lines := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := lines.ReadFrom(io.LimitReader(s, maxBlock+1)); err != nil {
 		return nil, err
 	}
 	if lines.Len() > maxBlock {
@@ -120,7 +129,8 @@ func (x *indexFile) readShard(ctx context.Context, name string, offset, length i
 
 func readFirst(ctx context.Context, files []*source.File, offset, length int64) (stored []byte, err error) {
 	for _, f := range files {
-		if stored, err = readRange(ctx, f, offset, length); err == nil {
+		stored, err = readRange(ctx, f, offset, length)
+		if err == nil {
 			return stored, nil
 		}
 		err = &source.Error{File: f, Err: err}

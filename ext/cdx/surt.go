@@ -66,7 +66,8 @@ func appendKey(b []byte, url string) []byte {
 	}
 
 	path := unescape(p.Path)
-	if host = canonicalHost(strings.Trim(host, "[]")); host != "" {
+	host = canonicalHost(strings.Trim(host, "[]"))
+	if host != "" {
 		b = appendReversed(b, host)
 		if !isDefaultPort(p.Scheme, port) {
 			b = strconv.AppendUint(append(b, ':'), port, 10)
@@ -96,7 +97,13 @@ func isVisible(s string) bool {
 }
 
 func isDefaultPort(scheme string, port uint64) bool {
-	return port == 0 || port == 80 && strings.EqualFold(scheme, "http") || port == 443 && strings.EqualFold(scheme, "https")
+	switch port {
+	case 80:
+		return strings.EqualFold(scheme, "http")
+	case 443:
+		return strings.EqualFold(scheme, "https")
+	}
+	return port == 0
 }
 
 // split reads a URL as a browser's address bar would.
@@ -166,7 +173,8 @@ func fold(s string) string {
 }
 
 var idna2003 = sync.OnceValue(func() *idna.Profile {
-	return idna.New(idna.MapForLookup(), idna.Transitional(true), idna.StrictDomainName(false), idna.CheckHyphens(false))
+	return idna.New(idna.MapForLookup(), idna.Transitional(true),
+		idna.StrictDomainName(false), idna.CheckHyphens(false))
 })
 
 // ASCIIHost returns a host name in lower case and Punycode, as far as it has such a form.

@@ -145,7 +145,7 @@ func (x *indexFile) readWhole(ctx context.Context, m *matcher, do func(*Entry) e
 	if w.last == nil && w.legend == nil {
 		return errEmpty
 	}
-	if w.disorder || x.plainKeys {
+	if w.disorder {
 		x.order.Store(outOfOrder)
 	} else {
 		x.order.CompareAndSwap(orderUnknown, inOrder)

@@ -22,10 +22,10 @@ type Options struct {
 	Base string
 	// Force lets WriteFile replace an older index.
 	Force bool
-	// Memory is how many bytes of lines are sorted at once, before the disk is used; 0 means 80 MiB.
+	// Memory is how many bytes of lines are sorted at once, before the disk is used; 0 means 64 MiB.
 	Memory int
 
-	// BlockLines and ShardSize are for ZipNum; 0 means 3000 lines, and 1 GiB.
+	// BlockLines and ShardSize are for ZipNum; 0 means 1000 lines, and 1 GiB.
 	BlockLines int
 	ShardSize  int64
 
@@ -118,7 +118,7 @@ func lineWriter(w *bufio.Writer) func(line []byte) error {
 
 // Lines passes the lines that Write sorts to emit, without their LFs. They are good only during the call.
 func (o Options) Lines(ctx context.Context, src *source.Source, emit func(line []byte) error) error {
-	archives, err := o.mergeIndexes(ctx, src, emit)
+	archives, err := o.mergeAll(ctx, src, emit)
 	if err != nil || len(archives) == 0 {
 		return err
 	}
@@ -152,7 +152,8 @@ func domainLines(ctx context.Context, pass source.Pass, names map[*source.File]s
 			return crawl.Line{}, err
 		}
 		at := rec.Position()
-		line := crawl.Line{File: names[rec.File], Domain: uri.Host(rec.TargetURI()), Offset: at.Offset, Length: at.Length}
+		host := uri.Host(rec.TargetURI())
+		line := crawl.Line{File: names[rec.File], Domain: host, Offset: at.Offset, Length: at.Length}
 		return line, checkOwnMember(rec)
 	}
 	var open []crawl.Line // the line that the next record may extend

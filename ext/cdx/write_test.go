@@ -32,12 +32,14 @@ func TestWriteAndMerge(t *testing.T) {
 	const head = `a)/<%c3%a9>"%f0%9f%98%80%20x 20260314092653 `
 	length := len(record) - len("\r\n\r\n")
 	cdxj := head + `{"url": "http://a/<\u00e9>\"\ud83d\ude00%20x", "mime": "text/html", "status": "200", ` +
-		fmt.Sprintf(`"digest": "%s", "length": "%d", "offset": "0", "filename": "a b.warc"}`+"\n", Digest("body"), length)
+		fmt.Sprintf(`"digest": "%s", "length": "%d", `, Digest("body"), length) +
+		`"offset": "0", "filename": "a b.warc"}` + "\n"
 	cdx11 := " CDX N b a m s k r M S V g\n" + head +
 		fmt.Sprintf("http://a/<é>\"😀%%20x text/html 200 %s - - %d 0 a%%20b.warc\n", Digest("body")[5:], length)
 
 	inputs := map[string]string{
-		"the archive": archive, "a CDXJ": WriteFile(t, dir, "j", cdxj), "a gzip CDX": WriteFile(t, dir, "11", Gzip(cdx11)),
+		"the archive": archive, "a CDXJ": WriteFile(t, dir, "j", cdxj),
+		"a gzip CDX": WriteFile(t, dir, "11", Gzip(cdx11)),
 	}
 	for name, input := range inputs {
 		t.Run(name, func(t *testing.T) {
@@ -58,7 +60,8 @@ func TestMergeKeepsOtherToolsKeys(t *testing.T) {
 func TestWriteFromPipes(t *testing.T) {
 	record := Response("http://a/", "text/html", "body")
 	lines := indexOf(t, cdx.Options{}, WriteFile(t, t.TempDir(), "pipe", record))
-	for name, contents := range map[string]string{"an archive": record, "an index": lines, "a gzip index": Gzip(lines)} {
+	inputs := map[string]string{"an archive": record, "an index": lines, "a gzip index": Gzip(lines)}
+	for name, contents := range inputs {
 		t.Run(name, func(t *testing.T) {
 			var out strings.Builder
 			err := cdx.Options{}.Write(t.Context(), &source.Source{Files: []*source.File{pipeOf(contents)}}, &out)
@@ -80,7 +83,8 @@ func TestWriteRefuses(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if err := (cdx.Options{}).Write(t.Context(), sourceOf(archive, tt.other), io.Discard); !errors.Is(err, tt.want) {
+			err := cdx.Options{}.Write(t.Context(), sourceOf(archive, tt.other), io.Discard)
+			if !errors.Is(err, tt.want) {
 				t.Errorf("Write = %v, want %v", err, tt.want)
 			}
 		})
@@ -89,7 +93,8 @@ func TestWriteRefuses(t *testing.T) {
 
 func TestRedirectColumn(t *testing.T) {
 	block := "HTTP/1.1 301 Moved\r\nLocation: http://b/x y\r\n\r\n"
-	archive := WriteFile(t, t.TempDir(), "a", Record("response", block, "WARC-Target-URI: http://a/", "Content-Type: application/http"))
+	record := Record("response", block, "WARC-Target-URI: http://a/", "Content-Type: application/http")
+	archive := WriteFile(t, t.TempDir(), "a", record)
 	_, entry, _ := strings.Cut(indexOf(t, cdx.Options{Format: cdx.CDX11}, archive), "\n")
 	Equal(t, "column r", strings.Fields(entry)[6], "http://b/x%20y")
 	Equal(t, "in a CDXJ", strings.Contains(indexOf(t, cdx.Options{}, archive), "redirect"), false)
@@ -149,6 +154,7 @@ func TestWriteZipNum(t *testing.T) {
 	Equal(t, "WriteFile", o.WriteFile(t.Context(), sourceOf(archive), dir), nil)
 
 	summary := filepath.Join(dir, "cluster.idx")
+	locations := ReadFile(t, filepath.Join(dir, "cluster.loc"))
 	var all strings.Builder
 	for i, line := range slices.Collect(strings.Lines(ReadFile(t, summary))) {
 		var shard string
@@ -158,7 +164,7 @@ func TestWriteZipNum(t *testing.T) {
 		block := Gunzip(ReadFile(t, filepath.Join(dir, shard))[offset:][:length])
 		Equal(t, "number", number, i+1)
 		Equal(t, "the block starts with "+head, strings.HasPrefix(block, head+" {"), true)
-		Equal(t, shard+" in the .loc", strings.Contains(ReadFile(t, filepath.Join(dir, "cluster.loc")), shard+"\t"+shard+"\n"), true)
+		Equal(t, shard+" in the .loc", strings.Contains(locations, shard+"\t"+shard+"\n"), true)
 		all.WriteString(block)
 	}
 	Equal(t, "the blocks", all.String(), want)
@@ -179,7 +185,8 @@ func TestWriteFileIsWholeOrNothing(t *testing.T) {
 			dir := t.TempDir()
 			src := sourceOf(crawlFile(t), "missing.warc")
 			src.OnFailure = func(*source.Error) {}
-			if err := (cdx.Options{Format: format}).WriteFile(t.Context(), src, filepath.Join(dir, "out")); !errors.Is(err, fs.ErrNotExist) {
+			err := cdx.Options{Format: format}.WriteFile(t.Context(), src, filepath.Join(dir, "out"))
+			if !errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("WriteFile = %v, want fs.ErrNotExist", err)
 			}
 			Equal(t, "files left", len(Files(dir)), 0)
@@ -189,7 +196,8 @@ func TestWriteFileIsWholeOrNothing(t *testing.T) {
 
 func TestWriteFileSparesArchives(t *testing.T) {
 	archive := crawlFile(t)
-	if err := (cdx.Options{Force: true}).WriteFile(t.Context(), sourceOf(archive), archive); !errors.Is(err, source.ErrIsInput) {
+	err := cdx.Options{Force: true}.WriteFile(t.Context(), sourceOf(archive), archive)
+	if !errors.Is(err, source.ErrIsInput) {
 		t.Errorf("WriteFile = %v, want source.ErrIsInput", err)
 	}
 }

@@ -117,12 +117,26 @@ func (x *indexFile) nextSummaryLine(r *lineReader) (*summaryLine, error) {
 	return &l, nil
 }
 
+// isVast reports whether x is a ZipNum index that is too large to read whole, such as Common Crawl's.
+func (x *indexFile) isVast() bool {
+	const largestSummary = 4 << 20 // it stands for tens of millions of lines
+	return x.format == ZipNum && (x.size > largestSummary || x.File.IsRemote() && !x.isSmall())
+}
+
+// spansFor returns where in a ZipNum index to look for what m wants.
+func (x *indexFile) spansFor(m *matcher) spans {
+	switch {
+	case x.plainKeys:
+		return spans{everyLine}
+	case x.isVast():
+		return m.narrow
+	}
+	return m.spans
+}
+
 // searchBlocks calls do with the entries that m wants. Neighbouring blocks are fetched together.
 func (x *indexFile) searchBlocks(ctx context.Context, m *matcher, do func(*Entry) error) error {
-	wanted := m.spans
-	if x.plainKeys {
-		wanted = spans{everyLine}
-	}
+	wanted := x.spansFor(m)
 	var run []blockPlace
 	limit := int64(maxRead / 2) // it grows, because the caller may want but a few entries
 	searchRun := func() error {
@@ -161,7 +175,8 @@ func searchBlock(at blockPlace, lines []byte, wanted spans, m *matcher, do func(
 		if !wanted.hold(line) {
 			continue
 		}
-		if line = text.Trim(line); isRemark(line) {
+		line = text.Trim(line)
+		if isRemark(line) {
 			continue
 		}
 		e, err := parseEntry(string(line), nil)

@@ -20,7 +20,8 @@ func Split(s string) (p Parts) {
 	if scheme, rest, ok := strings.Cut(s, ":"); ok && isScheme(scheme) {
 		p.Scheme, s = scheme, rest
 	}
-	if p.Path, p.HasAuthority = strings.CutPrefix(s, "//"); p.HasAuthority {
+	p.Path, p.HasAuthority = strings.CutPrefix(s, "//")
+	if p.HasAuthority {
 		end := strings.IndexByte(p.Path, '/')
 		if end < 0 {
 			end = len(p.Path)
@@ -32,7 +33,8 @@ func Split(s string) (p Parts) {
 
 func isScheme(s string) bool {
 	for i, c := range []byte(s) {
-		if !isLetter(c) && (i == 0 || !isDigit(c) && c != '+' && c != '-' && c != '.') {
+		mayFollow := isDigit(c) || c == '+' || c == '-' || c == '.'
+		if !isLetter(c) && (i == 0 || !mayFollow) {
 			return false
 		}
 	}
@@ -132,7 +134,9 @@ func isEscape(s string) bool { return len(s) >= 3 && s[0] == '%' && IsHex(s[1]) 
 
 // mend escapes what RFC 3986 does not allow in a component that also takes the bytes in extra.
 func mend(s, extra string) string {
-	return Escape(s, func(i int) bool { return !ordinary[s[i]] && !isEscape(s[i:]) && strings.IndexByte(extra, s[i]) < 0 })
+	return Escape(s, func(i int) bool {
+		return !ordinary[s[i]] && !isEscape(s[i:]) && strings.IndexByte(extra, s[i]) < 0
+	})
 }
 
 // ordinary holds the bytes that every component allows.
@@ -160,7 +164,8 @@ func Mend(s string) string {
 		return "urn:x-invalid-uri:" + mend(s, ":@/")
 	}
 	m := p
-	if m.Authority = mendAuthority(p); m.Authority == p.Authority && isSimple(s) {
+	m.Authority = mendAuthority(p)
+	if m.Authority == p.Authority && isSimple(s) {
 		return s
 	}
 	m.Path = mend(p.Path, ":@/")
@@ -168,15 +173,21 @@ func Mend(s string) string {
 	if m == p {
 		return s
 	}
-	s = m.Scheme + ":"
-	if m.HasAuthority {
-		s += "//" + m.Authority
+	return m.join()
+}
+
+// join puts together the parts of a URI that has a scheme.
+func (p Parts) join() string {
+	s := p.Scheme + ":"
+	if p.HasAuthority {
+		s += "//" + p.Authority
 	}
-	if s += m.Path; m.HasQuery {
-		s += "?" + m.Query
+	s += p.Path
+	if p.HasQuery {
+		s += "?" + p.Query
 	}
-	if m.HasFragment {
-		s += "#" + m.Fragment
+	if p.HasFragment {
+		s += "#" + p.Fragment
 	}
 	return s
 }

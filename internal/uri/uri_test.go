@@ -24,7 +24,12 @@ func TestMend(t *testing.T) {
 }
 
 func TestHost(t *testing.T) {
-	for in, want := range map[string]string{"http://u@WWW.Example.org.:8/x": "www.example.org", "dns:a.b": "a.b", "urn:x": "", "http://[::1]/": "[::1]"} {
+	for in, want := range map[string]string{
+		"http://u@WWW.Example.org.:8/x": "www.example.org",
+		"dns:a.b":                       "a.b",
+		"urn:x":                         "",
+		"http://[::1]/":                 "[::1]",
+	} {
 		if got := Host(in); got != want {
 			t.Errorf("Host(%q) = %q, want %q", in, got, want)
 		}
