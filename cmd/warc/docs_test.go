@@ -89,6 +89,8 @@ var preparations = map[string]string{
 	"/crawl.cdxj":        "index crawl.warc.gz -o crawl.cdxj",
 	"old.cdxj":           "index crawl.warc -o old.cdxj",
 	"--index site.idx":   "convert --by-domain crawl.warc -o site.warc.gz",
+	"zipnum/cluster.idx": "index --format zipnum crawl.warc.gz -o zipnum/",
+	"$CC_INDEX":          "index --format zipnum crawl.warc.gz -o zipnum/",
 	"crawl.wacz":         "convert crawl.warc -o crawl.wacz",
 	"new.warc.gz -o":     "convert old.arc.gz -o new.warc.gz",
 	"new--0000":          "convert --max-size 1GB old -o new.warc.gz",

@@ -58,6 +58,9 @@ func setup(env *testscript.Env) error {
 	// No example can reach another host, whatever it names.
 	env.Setenv("HTTP_PROXY", server.URL)
 	env.Setenv("HTTPS_PROXY", server.URL)
+	// The examples for Common Crawl get a stand-in.
+	env.Setenv("CC_ROOT", server.URL)
+	env.Setenv("CC_INDEX", server.URL+"/zipnum/cluster.idx")
 	return os.WriteFile(filepath.Join(env.WorkDir, "wanted.txt"), []byte(server.URL+"/crawl.warc\n"), 0o666)
 }
 
