@@ -121,12 +121,16 @@ func TestTheDocumentOfAURL(t *testing.T) {
 			records: []string{ok(page, 1, "v1"), ok(page, 2, "v2"), revisit(3, digestOf("v1")), unchanged(4)}},
 		{name: "not modified since before a HEAD", want: "v1",
 			records: []string{ok(page, 1, "v1"), ok(page, 2, "", id(2)), request("HEAD", 2, 2), unchanged(3)}},
+		{name: "not modified since before a POST", want: "v1",
+			records: []string{ok(page, 1, "v1"), ok(page, 2, "thanks", id(2)), request("POST", 2, 2), unchanged(3)}},
 		{name: "not modified since one that is gone", err: capture.ErrNoOriginal,
 			records: []string{ok(page, 1, "v1"), unchanged(3, refersTo(2))}},
 		{name: "not modified for weeks", records: chain, want: "v1"},
 
 		{name: "before a later HEAD", want: "v1",
 			records: []string{ok(page, 1, "v1"), request("HEAD", 2, 2), ok(page, 2, "", id(2))}},
+		{name: "before a later HEAD of chunks", want: "v1", records: []string{
+			ok(page, 1, "v1"), message("response", page, 2, "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")}},
 		{name: "before a later OPTIONS", want: "v1",
 			records: []string{ok(page, 1, "v1"), ok(page, 2, "fine", id(2)), request("OPTIONS", 2, 2)}},
 		{name: "not before an empty page", want: "",
@@ -179,6 +183,16 @@ func TestOriginalsAreOnlyOriginals(t *testing.T) {
 	c := collectionOf(t, revisit(2, digestOf("v1")))
 	c.Originals = collectionOf(t, ok(other, 1, "v1")+ok(page, 9, "v9")).Source.Files
 	Equal(t, "payload", Must(latest(t, c)), "v1")
+}
+
+func TestOfEqualOriginalsTheFirstIsTaken(t *testing.T) {
+	archive := revisit(2, digestOf("v1"))
+	for n := range 50 {
+		archive += ok(fmt.Sprint(other, n), 1, "v1")
+	}
+	d := Must(collectionOf(t, archive).Find(t.Context(), page, time.Time{}))
+	defer d.Close()
+	Equal(t, "original", d.Original.TargetURI(), other+"0")
 }
 
 func TestATieGoesToTheLaterCapture(t *testing.T) {

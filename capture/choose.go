@@ -161,13 +161,9 @@ func (c *Collection) isSide(ctx context.Context, rec *source.Record, method stri
 		return true, nil
 	}
 	if method == "" {
-		method, err = c.sideMethod(ctx, rec, !rec.File.IsRemote()) // few records come here
+		method, err = c.methodOf(ctx, rec, !rec.File.IsRemote()) // few records come here
 	}
 	return isSideMethod(method), err
-}
-
-func isSideMethod(method string) bool {
-	return strings.EqualFold(method, "HEAD") || strings.EqualFold(method, "OPTIONS")
 }
 
 func redirectsToItself(rec *source.Record, m *httpmsg.Message, key func(string) string) bool {
@@ -183,61 +179,4 @@ func redirectsToItself(rec *source.Record, m *httpmsg.Message, key func(string) 
 		}
 	}
 	return from == location || key != nil && key(from) == key(location)
-}
-
-// SideMethod returns "HEAD" or "OPTIONS" if rec answers such a request, and so does not
-// hold the document of its URL. Otherwise it returns "". It consumes nothing of rec.
-func (c *Collection) SideMethod(ctx context.Context, rec *source.Record) (string, error) {
-	return c.sideMethod(ctx, rec, false)
-}
-
-// sideMethod looks for the request if the answer gives cause, or if it is to be thorough.
-func (c *Collection) sideMethod(ctx context.Context, rec *source.Record, thorough bool) (method string, _ error) {
-	m, err := rec.HTTP()
-	if err != nil || m.Status == "" {
-		return "", nil //nolint:nilerr // it comes again when the document is read
-	}
-	size := rec.Position().Size - int64(len(m.Head))
-	isEmpty := size <= int64(len("0\r\n\r\n")) && (size == 0 || m.Chunked())
-	if isRevisit(rec) {
-		isEmpty = digestOf(rec.Record).isOfNothing() && m.Status != "304"
-	}
-	// Finding the request takes time, and on a server more requests, so the answer must give cause.
-	const shortBody = 256
-	isShort := size <= shortBody && !isRevisit(rec) && !rec.File.IsRemote()
-	listsMethods := m.Header.Has("Allow") || m.Header.Has("Access-Control-Allow-Methods") && size <= 4*shortBody
-	refusesMethod := slices.Contains([]string{"400", "401", "403", "405", "501"}, m.Status)
-	if !thorough && !isEmpty && !isShort && !listsMethods && !refusesMethod {
-		return "", nil
-	}
-	err = c.Source.Neighbours(ctx, rec.Place(), func(other *source.Record) bool {
-		method = methodFor(rec, other)
-		return method != ""
-	})
-	promised := strings.TrimLeft(m.Header.Get("Content-Length"), "0")
-	if method == "" && isEmpty && promised != "" && m.Status == "200" && !rec.Header.Has(warc.HeaderTruncated) {
-		method = "HEAD" // whose request is elsewhere, or was not kept
-	}
-	if !isSideMethod(method) {
-		method = ""
-	}
-	return method, err
-}
-
-// methodFor returns the method of other if that is the request for response, and otherwise "".
-func methodFor(response, other *source.Record) string {
-	if other.Type() != warc.TypeRequest || other.TargetURI() != response.TargetURI() {
-		return ""
-	}
-	names := func(a, b *source.Record) bool {
-		isB := func(id string) bool { return bareID(id) == bareID(b.RecordID()) }
-		return slices.ContainsFunc(a.Header.Values(warc.HeaderConcurrentTo), isB)
-	}
-	hasLinks := response.Header.Has(warc.HeaderConcurrentTo) || other.Header.Has(warc.HeaderConcurrentTo)
-	isPair := names(response, other) || names(other, response) || !hasLinks && dateOf(other).Equal(dateOf(response))
-	m, err := other.HTTP()
-	if !isPair || err != nil {
-		return ""
-	}
-	return m.Method
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -100,9 +101,10 @@ func (s *search) isWholeSuccess(rec *source.Record) bool {
 			return false
 		}
 	}
-	isSide, err := s.isSide(s.ctx, rec, "", nil)
+	method, err := s.methodOf(s.ctx, rec, !rec.File.IsRemote())
 	s.failure = cmp.Or(s.failure, err)
-	return !isSide
+	isGET := method == "" || strings.EqualFold(method, "GET")
+	return isGET && !isPartial(m) && rec.Type() != warc.TypeConversion
 }
 
 // comparePlaces gives the order in which a scan comes to two places. Files that are not the Source's come first.

@@ -6,13 +6,14 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/go-filesystems/warc/source"
 )
 
 // A table finds captures and continuations by ID, by URI and date, and by digest,
-// in 72 bytes for each. It keeps only short hashes of those, so a row that it
+// in 80 bytes for each. It keeps only short hashes of those, so a row that it
 // gives may be a wrong one: whoever opens the record must test it.
 //
 // Rows are added, and then the table is sealed, after which it never changes.
@@ -24,7 +25,8 @@ type table struct {
 
 	byID     order
 	byURI    order // then by date
-	byDigest order // then by URI
+	byDigest order
+	byBoth   order // the digest and the URI
 
 	algorithms map[uint8]bool // of the digests of the rows that have a payload
 	failure    error          // the last file that could not be read
@@ -125,8 +127,25 @@ func (t *table) seal() {
 		t.algorithms[r.algorithm] = true
 		return r.digest
 	}
-	t.byDigest = t.order(digestOfPayload, func(a, b *row) int { return cmp.Compare(a.uri, b.uri) })
+	t.byDigest = t.order(digestOfPayload, t.comparePlaces)
+	t.byBoth = t.order(func(r *row) uint32 { return combine(digestOfPayload(r), r.uri) }, t.comparePlaces)
 	t.number = nil
+}
+
+// comparePlaces puts the lines of an index in the order of a scan, so that both give the same of two equal originals.
+func (t *table) comparePlaces(a, b *row) int {
+	in, other := t.files[a.file], t.files[b.file]
+	if in.index == "" {
+		return 0
+	}
+	return cmp.Or(strings.Compare(in.file.Name, other.file.Name), cmp.Compare(a.offset, b.offset))
+}
+
+func combine(digest, uri uint32) uint32 {
+	if digest == 0 {
+		return 0
+	}
+	return max(digest^uri, 1)
 }
 
 // An order is sorted keys, each of which is a hash followed by the number of a row.
@@ -172,12 +191,8 @@ func (t *table) dated(target string, from, to int64) order {
 
 // withDigest returns the keys of the rows that have a digest: of one URI, or of any if that is "".
 func (t *table) withDigest(d payloadDigest, target string) order {
-	keys := t.byDigest.run(hashOf(d.sum))
 	if target == "" {
-		return keys
+		return t.byDigest.run(hashOf(d.sum))
 	}
-	uri := hashOf(target)
-	return keys.
-		from(func(key uint64) bool { return t.row(key).uri >= uri }).
-		before(func(key uint64) bool { return t.row(key).uri > uri })
+	return t.byBoth.run(combine(hashOf(d.sum), hashOf(target)))
 }

@@ -92,7 +92,7 @@ func TestRevisitsAndFailures(t *testing.T) {
 		http("gone", "404 No\r\n\r\nbody", "WARC-Payload-Digest: "+Digest("body")),
 		http("empty", "302 Found\r\n\r\n", "WARC-Payload-Digest: "+Digest("")),
 		revisit("unchanged", "WARC-Profile: x/server-not-modified", "WARC-Refers-To: <urn:x:9>", "WARC-Payload-Digest: "+Digest("")),
-		revisit("back", "WARC-Payload-Digest: "+Digest("body")),
+		revisit("back", "WARC-Refers-To-Target-URI: http://h/gone", "WARC-Payload-Digest: "+Digest("body")),
 		Record("x-response-reference", "HTTP/1.1 200 OK\r\n\r\nbody", "WARC-Target-URI: http://h/marginalia"),
 		Record("request", "GET / HTTP/1.1\r\n\r\n", "WARC-Target-URI: http://h/request"),
 		Resource("http://h/damaged", "body", "Content-Length: 2"),

@@ -7,7 +7,7 @@ import (
 )
 
 // A Range holds the records stored from Offset on: one if Length is 0, all the
-// rest if it is negative, and otherwise all that start in that many bytes.
+// rest if it is negative, and otherwise all in that many bytes.
 type Range struct{ Offset, Length int64 }
 
 // End returns the offset after the range.

@@ -77,7 +77,8 @@ func (r *Resolver) list(ctx context.Context, f *File) ([]*File, error) {
 	return nil, nil
 }
 
-// A folderWalk collects archives in the order of their names. It follows links, and enters each folder once.
+// A folderWalk collects archives in the order of their names. It follows links,
+// and takes each folder and file once.
 type folderWalk struct {
 	*Resolver
 	entered map[string]bool // by real path
@@ -113,24 +114,30 @@ func (w *folderWalk) enter(ctx context.Context, folder string) error {
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		if err := w.visit(ctx, filepath.Join(folder, entry.Name()), entry.Type()); err != nil {
+		path := filepath.Join(folder, entry.Name())
+		if err := w.visit(ctx, path, filepath.Join(real, entry.Name()), entry.Type()); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-func (w *folderWalk) visit(ctx context.Context, path string, kind fs.FileMode) error {
+func (w *folderWalk) visit(ctx context.Context, path, real string, kind fs.FileMode) error {
 	if kind == fs.ModeSymlink {
-		kind = 0 // a broken link is a file that cannot be read
-		if info, err := os.Stat(path); err == nil {
-			kind = info.Mode().Type()
+		info, err := os.Stat(path)
+		if err != nil { // it may have led to archives, so it is an input that cannot be read
+			w.files = append(w.files, w.File(path))
+			return nil //nolint:nilerr // the job meets the error
+		}
+		kind = info.Mode().Type()
+		if real, err = filepath.EvalSymlinks(real); err != nil {
+			return err
 		}
 	}
 	if kind.IsDir() {
 		return w.enter(ctx, path)
 	}
-	if !kind.IsRegular() {
+	if !kind.IsRegular() || w.entered[real] {
 		return nil
 	}
 	if path == "-" {
@@ -138,6 +145,7 @@ func (w *folderWalk) visit(ctx context.Context, path string, kind fs.FileMode) e
 	}
 	found, err := w.Archives(ctx, w.File(path))
 	w.files = append(w.files, found...)
+	w.entered[real] = len(found) > 0
 	return err
 }
 
@@ -180,7 +188,10 @@ func endingsAfterArchive(name string) (rest []string, ok bool) {
 // In a folder, such a file is an input whatever its bytes are, so that a damaged one is not passed over in silence.
 func NamedLikeArchive(name string) bool {
 	rest, ok := endingsAfterArchive(name)
-	isForeign := func(ending string) bool { return !slices.Contains(wrapperEndings, ending) }
+	isForeign := func(ending string) bool {
+		isCopyNumber := strings.Trim(ending, "0123456789") == "" // as wget adds
+		return !slices.Contains(wrapperEndings, ending) && !isCopyNumber
+	}
 	return ok && !slices.ContainsFunc(rest, isForeign)
 }
 
@@ -189,7 +200,7 @@ func startsWARC(head []byte) bool {
 	return len(head) >= len(magic) && strings.EqualFold(string(head[:len(magic)]), magic)
 }
 
-// looksLikeArchive goes by the first bytes. A file such as a.warc.gz.2 also counts, unless it is text.
+// looksLikeArchive goes by the first bytes. A file such as a.warc.gz.old also counts, unless it is text.
 func (r *Resolver) looksLikeArchive(ctx context.Context, f *File) bool {
 	head, err := f.Head(ctx, r.Codecs)
 	if startsWARC(head) || arc.Starts(head) {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -146,4 +147,21 @@ func TestExpand(t *testing.T) {
 // part returns a File of some ranges of f.
 func part(f *source.File, ranges ...source.Range) *source.File {
 	return &source.File{Name: f.Name, Open: f.Open, Ranges: ranges}
+}
+
+func TestExpandFollowsLinks(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a.warc", "b.warc.gz.1"} {
+		WriteFile(t, dir, name, "")
+	}
+	for link, target := range map[string]string{"latest.warc": "a.warc", "self": ".", "unmounted": "nowhere"} {
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	var names []string
+	for _, f := range Must(new(source.Resolver).Expand(t.Context(), dir)) {
+		names = append(names, f.Base())
+	}
+	Equal(t, "names", names, []string{"a.warc", "b.warc.gz.1", "unmounted"})
 }
