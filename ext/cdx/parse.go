@@ -13,7 +13,10 @@ import (
 	"github.com/go-filesystems/warc/internal/uri"
 )
 
-var errNotEntry = errors.New("not a line of a CDXJ or CDX index")
+var (
+	errNotEntry = errors.New("not a line of a CDXJ or CDX index")
+	errNUL      = errors.New("not text: it has NUL bytes, as a crash can leave")
+)
 
 // A legend has a letter for each column of a CDX.
 type legend struct{ columns []string }
@@ -62,7 +65,9 @@ func hasPrefix(line []byte, prefix string) bool {
 func parseEntry(line string, l *legend) (Entry, error) {
 	p := parsed{Entry: Entry{line: line, legend: l}}
 	var err error
-	if object, ok := objectOf(line); ok {
+	if strings.IndexByte(line, 0) >= 0 {
+		err = errNUL
+	} else if object, ok := objectOf(line); ok {
 		err = p.readCDXJ(object)
 	} else {
 		err = p.readCDX()
@@ -87,13 +92,6 @@ func (p *parsed) readCDXJ(object string) error {
 	p.Key, p.Timestamp = key, strings.TrimSpace(timestamp)
 	if !eachMember(object, p.setMember) {
 		return errNotEntry
-	}
-	// Not every tool makes keys as pywb does. Only a key that tells more than the URL must stay.
-	if p.URL != "" && !isRequestKey(p.Key) && !hasEscapedBreak(p.URL) {
-		var room [256]byte
-		if key := AppendTargetKey(room[:0], p.URL); string(key) != p.Key {
-			p.Key = string(key)
-		}
 	}
 	return nil
 }
@@ -189,6 +187,7 @@ func (p *parsed) finish() (err error) {
 	if p.Key == "" || p.Timestamp == "" || !uri.IsDigits(p.Timestamp) {
 		return errNotEntry
 	}
+	p.remakeKey()
 	p.Timestamp = fromUnixTime(p.Timestamp)
 	p.Digest = withLabel(p.Digest)
 	if p.Length, err = parseCount(p.length); err != nil {
@@ -196,6 +195,17 @@ func (p *parsed) finish() (err error) {
 	}
 	p.Offset, err = parseCount(p.offset)
 	return err
+}
+
+// remakeKey makes the key as pywb does, which not every tool does. Only one that tells more than the URL stays.
+func (p *parsed) remakeKey() {
+	if p.URL == "" || isRequestKey(p.Key) || hasEscapedBreak(p.URL) {
+		return
+	}
+	var room [256]byte
+	if key := AppendTargetKey(room[:0], p.URL); string(key) != p.Key {
+		p.Key = string(key)
+	}
 }
 
 func parseCount(digits string) (int64, error) {

@@ -121,7 +121,7 @@ func (s spans) meet(other span) bool {
 // the wanted lines may be, and matches decides on the entries found there.
 type matcher struct {
 	spans  spans
-	narrow spans // the same, without those that have the lines of every domain
+	narrow spans // the same, without those that are seldom worth a search
 	limits span
 
 	all      bool            // there is nothing but the limits
@@ -138,6 +138,7 @@ func (q Query) matcher() *matcher {
 	if len(q.URLs)+len(q.Prefixes)+len(q.Domains) == 0 {
 		m.all, m.spans = true, spans{everyLine}
 	}
+	var others spans // where only some indexes have wanted lines
 	if len(q.URLs) > 0 {
 		m.keys = make(map[string]bool, len(q.URLs))
 	}
@@ -145,15 +146,19 @@ func (q Query) matcher() *matcher {
 		key := TargetKey(url)
 		m.keys[key] = true
 		m.spans = appendURLSpans(m.spans, url, key)
+		others = append(others, startingWith(withWWW(key)+" "))
 		m.hostless = m.hostless || !isSURT(key)
 	}
 	for _, url := range q.Prefixes {
 		prefix := NewPrefix(url)
 		m.starts = append(m.starts, prefix.spans()...)
+		others = append(others, startingWith(withWWW(prefix.key)))
 		m.hostless = m.hostless || !isSURT(prefix.key)
 	}
 	if len(q.Domains) > 0 {
 		m.domains = make(map[string]bool, len(q.Domains))
+		// Neither dns: records nor URLs that cannot be parsed sort by their domain.
+		others = append(others, startingWith("dns:"), span{"http:", "https;"})
 	}
 	for _, domain := range q.Domains {
 		m.domains[canonicalHost(strings.Trim(domain, "[]"))] = true
@@ -161,13 +166,12 @@ func (q Query) matcher() *matcher {
 	}
 	m.spans = append(m.spans, m.starts...).within(m.limits)
 	m.starts = m.starts.within(everyLine)
-	m.narrow = m.spans
-	if len(q.Domains) > 0 {
-		// Neither dns: records nor URLs that cannot be parsed sort by their domain.
-		m.spans = append(spans{startingWith("dns:"), {"http:", "https;"}}, m.narrow...).within(m.limits)
-	}
+	m.narrow, m.spans = m.spans, append(others, m.spans...).within(m.limits)
 	return m
 }
+
+// withWWW returns a key as those tools make it that keep a host's www.
+func withWWW(key string) string { return strings.Replace(key, ")/", ",www)/", 1) }
 
 func domainSpans(domain string) spans {
 	host := hostKey(domain)

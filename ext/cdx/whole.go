@@ -42,6 +42,7 @@ type pickedLine struct {
 func (c *chunk) sift(wanted spans) {
 	*c = chunk{data: c.data, picked: c.picked[:0]}
 	spaces := -1
+	hasNULs := bytes.IndexByte(c.data, 0) >= 0
 	for rest := c.data; len(rest) > 0; {
 		line := rest
 		if end := bytes.IndexByte(rest, '\n'); end >= 0 {
@@ -52,7 +53,7 @@ func (c *chunk) sift(wanted spans) {
 		if n := len(line); n > 0 && line[n-1] == '\r' {
 			line = line[:n-1]
 		}
-		if !hasUsualShape(line, &spaces) {
+		if hasNULs || !hasUsualShape(line, &spaces) {
 			line = text.Trim(line)
 			c.pick(line)
 			if isRemark(line) {
