@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/internal/recordid"
 	"github.com/go-filesystems/warc/internal/syntax"
 	"github.com/go-filesystems/warc/internal/uri"
 )
@@ -74,6 +75,9 @@ func isURI(s string) bool     { return uri.Mend(s) == s }
 func isProfile(s string) bool { return isURI(s) || isID(s) }
 
 func isID(s string) bool {
+	if _, isUUID := recordid.Parse(s); isUUID {
+		return true
+	}
 	inner, bracketed := syntax.CutBrackets(s)
 	return bracketed && inner != "" && isURI(inner)
 }
