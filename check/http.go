@@ -1,6 +1,7 @@
 package check
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 
@@ -12,7 +13,7 @@ func (x *inspection) isTruncated() bool { return x.rec.Header.Has(warc.HeaderTru
 
 // checkHTTP compares the HTTP header with the body.
 func (x *inspection) checkHTTP(m *httpmsg.Message) {
-	x.isHEAD = m.Method == "HEAD"
+	x.isHEAD = m.Method == http.MethodHead
 	for _, name := range m.Misdescribed() {
 		value := m.Header.Get(name)
 		x.add(httpCoding, value, "", "%s is %.200q, but the body is stored decoded", name, value)

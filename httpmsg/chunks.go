@@ -97,7 +97,7 @@ func (c *chunks) beginChunk() error {
 	whole := bytes.HasSuffix(line, []byte("\n"))
 	size, ok := chunkSize(line)
 	cut := !whole && len(line) < maxChunkLine && (ok || isBlank(line))
-	if !cut && !(whole && ok) {
+	if sound := whole && ok; !sound && !cut {
 		c.passRest()
 		return nil
 	}
