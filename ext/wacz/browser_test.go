@@ -27,6 +27,8 @@ function textOf(node) {
 	if (node.nodeType == Node.TEXT_NODE) return node.data;
 	return [...node.childNodes, node.shadowRoot, node.contentDocument].map(textOf).join("").replace(/\s+/g, " ");
 }
+// On a busy machine, the viewer's frame can reach the server before its service worker has started.
+setInterval(() => textOf(document.body).includes("404 page not found") && location.reload(), 1000);
 </script>`
 
 // serveViewer serves a package beside the files of npm's replaywebpage, which are in $WARC_REPLAYWEBPAGE.
@@ -76,7 +78,7 @@ func TestReplayWebPage(t *testing.T) {
 	}
 	for _, row := range rows {
 		t.Run(row.name, func(t *testing.T) {
-			o := wacz.Options{Convert: convert.Options{Revisits: convert.Dedupe}}
+			o := wacz.Options{Title: "Our own title", Convert: convert.Options{Revisits: convert.Dedupe}}
 			server := serveViewer(t, viewer, saved(t, packageOf(t, o, row.records...)))
 			browser := browsertest.New(t)
 			expect := func(page string, texts ...string) {
@@ -86,7 +88,7 @@ func TestReplayWebPage(t *testing.T) {
 				}
 			}
 			expect("", "The home page", "Documents")
-			expect("http://a.test/", "Welcome", "POST 1 gave one.", "POST 2 gave two.")
+			expect("http://a.test/", "Welcome", "Our own title", "POST 1 gave one.", "POST 2 gave two.")
 			expect("http://a.test/revisit", "said twice")
 			expect("http://a.test/docs/", "text of Documents")
 		})

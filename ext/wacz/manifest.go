@@ -44,6 +44,12 @@ type Resource struct {
 	Bytes int64  `json:"bytes"` // -1 if it is not given
 }
 
+// metadata is where a manifest of version 1.0 describes its package.
+type metadata struct {
+	Title       string `json:"title,omitempty"`
+	Description string `json:"desc,omitempty"`
+}
+
 // A manifestDigest is a package's datapackage-digest.json.
 type manifestDigest struct {
 	Path       string         `json:"path"`
@@ -76,7 +82,7 @@ func parseManifest(text []byte) (Manifest, error) {
 	}
 	var file struct {
 		Manifest
-		Metadata  struct{ Title, Desc string } // version 1.0
+		Metadata  metadata
 		Resources []struct {
 			Name, Path string
 			fixity
@@ -89,7 +95,7 @@ func parseManifest(text []byte) (Manifest, error) {
 	}
 	m := file.Manifest
 	m.Title = cmp.Or(m.Title, file.Metadata.Title)
-	m.Description = cmp.Or(m.Description, file.Metadata.Desc)
+	m.Description = cmp.Or(m.Description, file.Metadata.Description)
 	for _, r := range file.Resources {
 		hash := labelled(cmp.Or(r.Hash, r.Stats.Hash), r.Hashing)
 		size, err := cmp.Or(r.Bytes, r.Stats.Bytes).Int64()

@@ -187,7 +187,12 @@ func (z *zipWriter) addJSON(name string, value any) error {
 func (z *zipWriter) finish(m Manifest) error {
 	m.Profile, m.Version = "data-package", "1.1.1"
 	m.Created, m.Resources = z.created.Format(time.RFC3339), z.resources
-	if err := z.addJSON(manifestName, m); err != nil {
+	// ReplayWeb.page shows a title only where version 1.0 had it.
+	file := struct {
+		Manifest
+		Metadata metadata `json:"metadata,omitzero"`
+	}{m, metadata{Title: m.Title, Description: m.Description}}
+	if err := z.addJSON(manifestName, file); err != nil {
 		return err
 	}
 	digest := manifestDigest{Path: manifestName, Hash: z.resources[len(z.resources)-1].Hash}
