@@ -188,7 +188,8 @@ aws_secret_access_key = secret
 		region       string
 		failure      string
 	}{
-		{name: "the default profile", url: "https://b.s3.eu-west-2.amazonaws.com/k", key: "DEFAULT", region: "eu-west-2"},
+		{name: "the default profile",
+			url: "https://b.s3.eu-west-2.amazonaws.com/k", key: "DEFAULT", region: "eu-west-2"},
 		{name: "a named profile", env: []string{"AWS_PROFILE=work"},
 			url: "http://store.test:9000/s3/b/k", key: "WORK", region: "eu-north-1"},
 		{name: "the environment comes first",
@@ -202,7 +203,8 @@ aws_secret_access_key = secret
 		{name: "an unknown profile", env: []string{"AWS_PROFILE=other"}, failure: `profile "other"`},
 		{name: "a role", env: []string{"AWS_PROFILE=role"}, failure: "export-credentials"},
 		{name: "half a key", env: []string{"AWS_ACCESS_KEY_ID=ENV"}, failure: "AWS_SECRET_ACCESS_KEY"},
-		{name: "an endpoint with no scheme", env: []string{"AWS_ENDPOINT_URL=store.test:9000"}, failure: "http or https"},
+		{name: "an endpoint with no scheme", env: []string{"AWS_ENDPOINT_URL=store.test:9000"},
+			failure: "http or https"},
 		{name: "a bucket that would change the host", object: "s3://u@other.test#/k", failure: "s3://bucket/key"},
 	}
 	for _, row := range rows {

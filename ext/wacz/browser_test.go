@@ -56,18 +56,17 @@ func TestReplayWebPage(t *testing.T) {
 		fetch("/api", {method: "POST", body: new URLSearchParams({q})})
 			.then(r => r.text()).then(text => document.body.append("POST " + q + " gave " + text + "."))
 	}`
-	post := func(q, body string) string {
-		const head = "POST /api HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\nContent-Length: 3\r\n\r\nq="
-		return Response("http://a.test/api", "text/plain", body, "WARC-Record-ID: <urn:x:"+q+">") +
-			Record("request", head+q, "WARC-Target-URI: http://a.test/api", "WARC-Concurrent-To: <urn:x:"+q+">",
-				"Content-Type: application/http; msgtype=request")
-	}
+	const (
+		home       = `<title>The home page</title><body>Welcome<script src="/main.js"></script>`
+		scriptHead = "200 OK\r\nContent-Type: text/javascript\r\nContent-Encoding: gzip"
+	)
 	repeated := "<title>Twice</title>said twice" + fmt.Sprintf("<!-- %02000d -->", 0)
 	site := []string{
-		Response("http://a.test/", "text/html", `<title>The home page</title><body>Welcome<script src="/main.js"></script>`),
-		answer("http://a.test/main.js", "200 OK\r\nContent-Type: text/javascript\r\nContent-Encoding: gzip", Gzip(script)),
+		Response("http://a.test/", "text/html", home),
+		answer("http://a.test/main.js", scriptHead, Gzip(script)),
 		post("1", "one"), post("2", "two"),
-		Response("http://a.test/original", "text/html", repeated), Response("http://a.test/revisit", "text/html", repeated),
+		Response("http://a.test/original", "text/html", repeated),
+		Response("http://a.test/revisit", "text/html", repeated),
 	}
 	rows := []struct {
 		name    string

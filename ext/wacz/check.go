@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"sync"
 
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/check"
@@ -17,7 +18,8 @@ import (
 // Check is o.Collection, and also checks the packages that the files are in: their manifests, hashes, sizes,
 // indexes and lists of pages. It does not verify a signature, and reports one with a warning.
 //
-// A package has one Summary, which counts the records and the findings of all its members.
+// The files of a package must follow each other. It has one Summary,
+// which counts the records and the findings of all its members.
 func Check(ctx context.Context, c *capture.Collection, o check.Options) error {
 	checks := map[*Package]*packageCheck{}
 	for _, f := range c.Source.Files {
@@ -28,13 +30,23 @@ func Check(ctx context.Context, c *capture.Collection, o check.Options) error {
 		if checks[p] == nil {
 			checks[p] = newPackageCheck(ctx, p, o)
 		}
-		checks[p].pending++
+		checks[p].archives = append(checks[p].archives, f)
 	}
+	var reading *indexCheck // of the package whose records came last
+	defer func() {
+		if reading != nil {
+			reading.close()
+		}
+	}()
 	inner := o
 	inner.Hash = o.Hash || len(checks) > 0
 	inner.OnRecord = func(rec *source.Record) {
 		if pc := checks[Of(rec.File)]; pc != nil {
-			pc.compare(rec)
+			if reading != nil && reading.packageCheck != pc {
+				reading.end()
+			}
+			reading = pc.index()
+			reading.compare(rec)
 		}
 		if o.OnRecord != nil {
 			o.OnRecord(rec)
@@ -68,16 +80,17 @@ type packageCheck struct {
 	outermost *Package
 	total     check.Summary
 
-	pending int                     // archives whose summaries are still to come
-	sums    map[*source.File][]byte // the SHA-256 of those that have come
-	indexes map[*Package]indexLines // of the packages whose index has been loaded; nil if it cannot be
+	archives []*source.File          // those that are checked, in order
+	done     int                     // how many of their summaries have come
+	sums     map[*source.File][]byte // their SHA-256
+	index    func() *indexCheck      // loads the index once
 }
 
 func newPackageCheck(ctx context.Context, p *Package, o check.Options) *packageCheck {
-	return &packageCheck{
-		ctx: ctx, options: o, outermost: p, total: check.Summary{File: p.File.String()},
-		sums: map[*source.File][]byte{}, indexes: map[*Package]indexLines{},
-	}
+	c := &packageCheck{ctx: ctx, options: o, outermost: p, sums: map[*source.File][]byte{}}
+	c.total.File = p.File.String()
+	c.index = sync.OnceValue(func() *indexCheck { return newIndexCheck(c) })
+	return c
 }
 
 // report passes on a finding about the package or one of its members.
@@ -111,12 +124,12 @@ func (c *packageCheck) addArchive(f *source.File, s check.Summary) (isLast bool)
 	if sum, err := hex.DecodeString(s.SHA256); err == nil && len(sum) > 0 {
 		c.sums[f] = sum
 	}
-	c.reportUnmatched(f)
-	c.pending--
-	return c.pending == 0
+	c.done++
+	return c.done == len(c.archives)
 }
 
 func (c *packageCheck) finish() check.Summary {
+	c.index().end()
 	for _, p := range c.outermost.withNested() {
 		c.checkMembers(p, c.checkManifest(p))
 		c.checkDigest(p)
@@ -182,7 +195,7 @@ func (c *packageCheck) checkMembers(p *Package, listed map[*member][]Resource) {
 		sums := map[string][]byte{"sha256": c.sums[m.file]}
 		for _, r := range listed[m] {
 			if r.Bytes >= 0 && r.Bytes != m.size {
-				c.report(m.file, wrongSize.Finding("the member has %d bytes, and the manifest says %d", m.size, r.Bytes))
+				c.report(m.file, wrongSize.Finding("the member has %d bytes, not the %d listed", m.size, r.Bytes))
 			}
 			c.checkHash(m, r.Hash, sums)
 		}

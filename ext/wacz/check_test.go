@@ -63,7 +63,8 @@ func TestCheck(t *testing.T) {
 		{"a signature", withDigest(manifest, `, "signedData": {"signature": "x"}`), "wacz-signature"},
 		{"a changed archive", with(sound, stored(archiveName, archive[:9]+"\x01"+archive[10:])), "wacz-hash"},
 		{"a changed list", with(sound, stored(pagesName, pagesHeader+"\n")), "wacz-size wacz-hash"},
-		{"js-wacz's hash", withManifest(hash, fmt.Sprintf("%x", sha256.Sum256([]byte(archive+archive)))), "wacz-doubled-hash"},
+		{"js-wacz's hash", withManifest(hash, fmt.Sprintf("%x", sha256.Sum256([]byte(archive+archive)))),
+			"wacz-doubled-hash"},
 		{"no hash", withManifest(hash, ""), "wacz-no-hash"},
 		{"a missing member", without(sound, pagesName), "wacz-missing wacz-layout"},
 		{"an unlisted member", with(sound, stored("notes.txt", "")), "wacz-unlisted"},
@@ -80,7 +81,8 @@ func TestCheck(t *testing.T) {
 		{"a line with another file", withIndex("a.warc.gz", "b.warc.gz"), "wacz-index wacz-index"},
 		{"nested", listed("", stored("one.wacz", zipOf(sound...)), stored("two.wacz", zipOf(sound...))), ""},
 		{"a nested flaw", listed("", stored("one.wacz", zipOf(parts...))), "wacz-manifest"},
-		{"another nested package", with(listed("", stored("one.wacz", "")), stored("one.wacz", zipOf(sound...))), "wacz-size wacz-hash"},
+		{"another nested package", with(listed("", stored("one.wacz", "")), stored("one.wacz", zipOf(sound...))),
+			"wacz-size wacz-hash"},
 	}
 	for _, row := range rows {
 		t.Run(row.name, func(t *testing.T) {
@@ -92,6 +94,15 @@ func TestCheck(t *testing.T) {
 			Equal(t, "SHA-256", summaries[0].SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(data))))
 		})
 	}
+	t.Run("each package has its own findings", func(t *testing.T) {
+		dir := t.TempDir()
+		pastTheEnd := `test,c)/ 2026 {"url": "http://c.test/", "offset": 9999, "length": 9, "filename": "a.warc.gz"}`
+		WriteFile(t, dir, "1.wacz", zipOf(withIndex(index, index+pastTheEnd)...))
+		WriteFile(t, dir, "2.wacz", zipOf(sound...))
+		_, summaries := findings(t, dir)
+		Equal(t, "errors of the first", summaries[0].Errors, 1)
+		Equal(t, "errors of the second", summaries[1].Errors, 0)
+	})
 	t.Run("a flipped bit", func(t *testing.T) {
 		data := zipOf(listed("", with(parts, stored("notes.txt", "a note"))...)...)
 		rules, _ := findings(t, saved(t, strings.Replace(data, "a note", "a nose", 1)))

@@ -48,14 +48,17 @@ func FuzzZIP(f *testing.F) {
 
 // FuzzManifest varies the members that are text, inside a sound ZIP file.
 func FuzzManifest(f *testing.F) {
-	const summary = `!meta 0 {"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"}` + "\n" + `a 1 {"offset": 0, "length": 90}`
+	const summary = `!meta 0 {"format": "cdxj-gzip-1.0", "filename": "index.cdx.gz"}` + "\n" +
+		`a 1 {"offset": 0, "length": 90}`
 	archive := stored("archive/a.warc", first)
 	blocks := stored("indexes/index.cdx.gz", Gzip(`test,a)/ 2026 {"offset": 0, "length": 9, "filename": "a.warc"}`))
 	f.Add(dataOf(listed("", archive), "datapackage.json"), `{"hash": "sha256:00"}`, pagesHeader, summary)
-	f.Add(`{"metadata": {"title": "T"}, "resources": [{"path": "archive/a.warc", "stats": {"hash": "00", "bytes": 1}}]}`,
+	f.Add(`{"metadata": {"title": "T"},
+		"resources": [{"path": "archive/a.warc", "stats": {"hash": "00", "bytes": 1}}]}`,
 		`{"signedData": {}}`, `{"url": "http://a.test/", "ts": 1e12, "title": null}`, "")
 	f.Fuzz(func(t *testing.T, manifest, digest, pages, index string) {
-		inspect(t, zipOf(archive, blocks, stored("datapackage.json", manifest), stored("datapackage-digest.json", digest),
-			stored("pages/pages.jsonl", pages), stored("indexes/index.idx", index)))
+		inspect(t, zipOf(archive, blocks, stored("datapackage.json", manifest),
+			stored("datapackage-digest.json", digest), stored("pages/pages.jsonl", pages),
+			stored("indexes/index.idx", index)))
 	})
 }

@@ -110,7 +110,8 @@ func (o *opening) addNested(ctx context.Context, p *Package, m *member, depth in
 	if !m.isStored() {
 		o.mayCopy -= m.size
 		if o.mayCopy < 0 {
-			return fmt.Errorf("%w: the packages in it inflate to more than %d times its size", warc.ErrTooLarge, maxInflation)
+			const format = "%w: the packages in it inflate to more than %d times its size"
+			return fmt.Errorf(format, warc.ErrTooLarge, maxInflation)
 		}
 		m.file.Spool()
 	}

@@ -44,15 +44,18 @@ func TestRead(t *testing.T) {
 		"nested":    zipOf(listed("", stored("one.wacz", one), deflated("two.wacz", two))...),
 		"four deep": nest(3, stored, zipOf(stored("archive/a.warc", first+second), noise)),
 		"a folder zipped on a Mac": zipOf(stored("x/", ""), deflated("x/archive/a.warc", first+second),
-			stored("x/archive/.DS_Store", "?"), stored("__MACOSX/x/archive/._a.warc", "?"), stored("x/datapackage.json", "{}")),
+			stored("x/archive/.DS_Store", "?"), stored("__MACOSX/x/archive/._a.warc", "?"),
+			stored("x/datapackage.json", "{}")),
 		"backslashes": zipOf(stored(`archive\a.warc`, first+second)),
 	}
 	ways := map[string]func(t *testing.T, data string) string{
-		"a path under another name": func(t *testing.T, data string) string { return WriteFile(t, t.TempDir(), "x.warc.gz", data) },
-		"a folder":                  func(t *testing.T, data string) string { return filepath.Dir(saved(t, data)) },
-		"a URL":                     func(t *testing.T, data string) string { return serve(t, data, true).url },
-		"a server without ranges":   func(t *testing.T, data string) string { return serve(t, data, false).url },
-		"standard input":            pipeToStdin,
+		"a path under another name": func(t *testing.T, data string) string {
+			return WriteFile(t, t.TempDir(), "x.warc.gz", data)
+		},
+		"a folder":                func(t *testing.T, data string) string { return filepath.Dir(saved(t, data)) },
+		"a URL":                   func(t *testing.T, data string) string { return serve(t, data, true).url },
+		"a server without ranges": func(t *testing.T, data string) string { return serve(t, data, false).url },
+		"standard input":          pipeToStdin,
 	}
 	for name, data := range packages {
 		for way, nameOf := range ways {
@@ -140,7 +143,8 @@ func TestHostile(t *testing.T) {
 		{"an absolute name", zipOf(archive, stored("/etc/a", "")), wacz.ErrFormat, "unsafe name"},
 		{"a name with an escape", zipOf(stored("archive/\x1b[2J.warc", first)), wacz.ErrFormat, `\x1b[2J`},
 		{"a name twice", zipOf(archive, archive), wacz.ErrFormat, "two members"},
-		{"members that share bytes", patch(zipOf(archive, stored("archive/b.warc", first)), offsetAt, 0), wacz.ErrFormat, "runs into"},
+		{"members that share bytes", patch(zipOf(archive, stored("archive/b.warc", first)), offsetAt, 0),
+			wacz.ErrFormat, "runs into"},
 		{"a member past the end", patch(sound, storedSizeAt, 1<<30), wacz.ErrFormat, "runs into"},
 		{"two sizes", patch(sound, sizeAt, 1<<30), wacz.ErrFormat, "two different sizes"},
 		{"encrypted", patch(sound, flagsAt, 1), wacz.ErrFormat, "encrypted"},
@@ -148,7 +152,8 @@ func TestHostile(t *testing.T) {
 		{"a wrong CRC", patch(packed, crcAt, 0), wacz.ErrFormat, "CRC-32"},
 		{"more than its size", patch(packed, sizeAt, 10), wacz.ErrFormat, "CRC-32"},
 		{"cut DEFLATE", patch(packed, storedSizeAt, 50), wacz.ErrFormat, "does not inflate"},
-		{"no local header", "PK\x03\x04" + strings.Repeat("\xff", 26) + sound[30:], wacz.ErrFormat, "header is damaged"},
+		{"no local header", "PK\x03\x04" + strings.Repeat("\xff", 26) + sound[30:],
+			wacz.ErrFormat, "header is damaged"},
 		{"no archive", zipOf(listed("")...), wacz.ErrFormat, "no WARC"},
 		{"five deep", nest(4, stored, sound), warc.ErrTooLarge, "nested more than 4"},
 		{"a bomb of packages", nest(1, deflated, bomb), warc.ErrTooLarge, "100 times"},
@@ -223,7 +228,7 @@ func TestRemotePageCostsLittle(t *testing.T) {
 					t.Errorf("got %d bytes that are not the page's", len(payload))
 				}
 				if requests, bytes := s.requests.Load(), s.bytes.Load(); requests > 6 || bytes > 256<<10 {
-					t.Errorf("got %d requests and %d bytes, want at most 6 and 256 KiB of %d", requests, bytes, len(data))
+					t.Errorf("got %d requests and %d bytes, want at most 6 and 256 KiB", requests, bytes)
 				}
 			})
 		}
@@ -242,13 +247,15 @@ func TestLookUp(t *testing.T) {
 	for name, data := range map[string]string{
 		"the index spares the damaged neighbour": zipOf(with(parts, stored("archive/a.warc.gz", "??"+archive[2:]))...),
 		"a deflated archive":                     zipOf(with(parts, deflated("archive/a.warc.gz", archive))...),
-		"a gzip index without a summary":         zipOf(with(without(parts, "indexes/index.cdx"), stored("indexes/index.cdx.gz", Gzip(index)))...),
-		"an unsorted index":                      zipOf(with(parts, stored("indexes/index.cdx", lineB+lineA))...),
-		"an index that lacks the URL":            zipOf(with(parts, stored("indexes/index.cdx", lineA))...),
-		"a malformed index":                      zipOf(with(parts, stored("indexes/index.cdx", "?"))...),
-		"no index":                               zipOf(without(parts, "indexes/index.cdx")...),
+		"a gzip index without a summary": zipOf(
+			with(without(parts, "indexes/index.cdx"), stored("indexes/index.cdx.gz", Gzip(index)))...),
+		"an unsorted index":           zipOf(with(parts, stored("indexes/index.cdx", lineB+lineA))...),
+		"an index that lacks the URL": zipOf(with(parts, stored("indexes/index.cdx", lineA))...),
+		"a malformed index":           zipOf(with(parts, stored("indexes/index.cdx", "?"))...),
+		"no index":                    zipOf(without(parts, "indexes/index.cdx")...),
 		"a revisit of another nested package": zipOf(
-			stored("new.wacz", zipOf(partsOf(t, first, revisit)...)), stored("old.wacz", zipOf(partsOf(t, original)...))),
+			stored("new.wacz", zipOf(partsOf(t, first, revisit)...)),
+			stored("old.wacz", zipOf(partsOf(t, original)...))),
 	} {
 		t.Run(name, func(t *testing.T) { Equal(t, "payload", lookUp(t, "b.test", saved(t, data)), want) })
 	}

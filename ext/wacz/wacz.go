@@ -159,7 +159,8 @@ func (p *Package) ownIndexes() (indexes []cdx.Index) {
 
 // resolve returns the member that an index names: a WARC, or the file of a summary's blocks.
 func (p *Package) resolve(name string) (*source.File, error) {
-	for _, candidate := range []string{archiveFolder + name, indexFolder + name, name, archiveFolder + path.Base(name)} {
+	candidates := []string{archiveFolder + name, indexFolder + name, name, archiveFolder + path.Base(name)}
+	for _, candidate := range candidates {
 		if m := p.byName[candidate]; m != nil {
 			return m.file, nil
 		}

@@ -31,6 +31,14 @@ func answer(url, head, body string, fields ...string) string {
 	return Record("response", "HTTP/1.1 "+head+"\r\n\r\n"+body, fields...)
 }
 
+// post returns the response to a form whose field q is one digit, and the request.
+func post(q, body string) string {
+	const head = "POST /api HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\nContent-Length: 3\r\n\r\n"
+	return Response("http://a.test/api", "text/plain", body, "WARC-Record-ID: <urn:x:"+q+">") +
+		Record("request", head+"q="+q, "WARC-Target-URI: http://a.test/api", "WARC-Concurrent-To: <urn:x:"+q+">",
+			"Content-Type: application/http; msgtype=request")
+}
+
 func expectSound(t *testing.T, data string) {
 	t.Helper()
 	rules, _ := findings(t, saved(t, data))
@@ -51,9 +59,7 @@ func TestWrite(t *testing.T) {
 		answer("http://a.test/head", html, ""),
 		answer("http://a.test/gone", "404 Not Found\r\nContent-Type: text/html", "<title>Gone</title>"),
 		Response("http://a.test/style.css", "text/css", "p {}"),
-		Response("http://a.test/api", "application/json", "{}", "WARC-Record-ID: <urn:x:1>"),
-		Record("request", "POST /api HTTP/1.1\r\nContent-Type: application/x-www-form-urlencoded\r\nContent-Length: 3\r\n\r\nq=1",
-			"WARC-Target-URI: http://a.test/api", "WARC-Concurrent-To: <urn:x:1>", "Content-Type: application/http"),
+		post("1", "one"),
 	}
 	data := packageOf(t, wacz.Options{Title: `Our "crawl"`}, records...)
 	parts := unzip(data)
@@ -76,7 +82,8 @@ func TestWrite(t *testing.T) {
 
 	t.Run("only the pages asked for", func(t *testing.T) {
 		o := wacz.Options{Pages: []string{"http://a.test/style.css", "http://A.test"}}
-		Equal(t, "pages", pagesOf(t, packageOf(t, o, records...)), []string{"http://a.test/ Shared", "http://a.test/style.css"})
+		pages := pagesOf(t, packageOf(t, o, records...))
+		Equal(t, "pages", pages, []string{"http://a.test/ Shared", "http://a.test/style.css"})
 	})
 	t.Run("in several WARCs", func(t *testing.T) {
 		data := packageOf(t, wacz.Options{Convert: convert.Options{MaxSize: 1}}, first, second)
@@ -147,7 +154,8 @@ func TestTakedown(t *testing.T) {
 		{"nothing", selection.Selection{}, "old new redirect", "B", "?!"},
 		{"a URL", selection.Selection{URLs: []string{"a.test"}, Invert: true}, "redirect", "B", "text of new"},
 		{"one of its captures", selection.Selection{From: "2021"}, "new redirect", "B", "text of old"},
-		{"the target of a redirect", selection.Selection{Domains: []string{"b.test"}, Invert: true}, "old new", "", "text of B"},
+		{"the target of a redirect", selection.Selection{Domains: []string{"b.test"}, Invert: true},
+			"old new", "", "text of B"},
 		{"only redirects", selection.Selection{Statuses: []string{"200"}}, "old new", "B", "short.test"},
 	}
 	list := func(names string) string {
@@ -163,7 +171,8 @@ func TestTakedown(t *testing.T) {
 				row.selection.Captures = true
 				src, _ := selected(t, row.selection, saved(t, input))
 				var leftOut []string
-				data := write(t, wacz.Options{OnLeftOut: func(f *source.File) { leftOut = append(leftOut, f.Base()) }}, src)
+				o := wacz.Options{OnLeftOut: func(f *source.File) { leftOut = append(leftOut, f.Base()) }}
+				data := write(t, o, src)
 				parts := unzip(data)
 				Equal(t, "pages.jsonl", dataOf(parts, "pages/pages.jsonl"), list(row.main))
 				Equal(t, "extraPages.jsonl", dataOf(parts, "pages/extraPages.jsonl"), list(row.more))
