@@ -179,16 +179,19 @@ func (o Options) record(ctx context.Context, w *crawl.Writer, network network, u
 func (r *recording) feed(urls []string) {
 	defer r.queue.close()
 	// First, so that a URL which is also some page's asset is fetched once, and as one that was given.
-	var first []string
-	for _, text := range urls {
+	isNew := make([]bool, len(urls))
+	for i, text := range urls {
 		u, err := parseGiven(text)
 		if err != nil {
 			r.fail(&Error{URL: withoutUserText(text), Err: err})
-		} else if r.seen.add(u, false) {
-			first = append(first, text)
+			continue
 		}
+		isNew[i] = r.seen.add(u, false)
 	}
-	for _, text := range first {
+	for i, text := range urls {
+		if !isNew[i] {
+			continue
+		}
 		if !r.queue.awaitRoom() {
 			return
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // maxPending is how many tasks may be pending before the list of URLs has to wait.
-const maxPending = 8192
+const maxPending = 4096
 
 // A queue hands tasks to the workers, as fast as each host may be asked.
 //
