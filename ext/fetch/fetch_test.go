@@ -22,7 +22,7 @@ import (
 )
 
 func TestAssets(t *testing.T) {
-	falselyGzip := serve(http.StatusOK, `@font-face{src:url(f.ttf)}`, "Content-Type: TEXT/CSS", "Content-Encoding: gzip")
+	falseGzip := serve(http.StatusOK, `@font-face{src:url(f.ttf)}`, "Content-Type: TEXT/CSS", "Content-Encoding: gzip")
 	w := newWeb(t, map[string]http.HandlerFunc{
 		"a.test/": moved("/docs/"),
 		"a.test/docs/": serve(http.StatusOK, Gzip(`<link rel=stylesheet href=s.css><a href=link>x</a>
@@ -31,7 +31,7 @@ func TestAssets(t *testing.T) {
 			"Content-Type: text/html; charset=iso-8859-1", "Content-Encoding: gzip"),
 		"a.test/docs/s.css":    moved("/css/s.css"),
 		"a.test/css/s.css":     file("text/css", `@import "more.css"; p { background: url(/docs/1.png) }`),
-		"a.test/css/more.css":  falselyGzip,
+		"a.test/css/more.css":  falseGzip,
 		"a.test/docs/m.js":     file("text/javascript", `import "./n.js"`),
 		"a.test/docs/frame":    serve(http.StatusOK, `<html><img src=framed.png>`, "Content-Type: "),
 		"a.test/docs/gone.png": serve(http.StatusNotFound, "<img src=never.png>", "Content-Type: text/html"),

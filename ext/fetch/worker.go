@@ -179,7 +179,7 @@ func (w *worker) read(t *task, r *reply, idle *time.Timer) error {
 		}
 		if err != nil {
 			r.noteEnd(err)
-			return nil //nolint:nilerr // the error is the server's, and r has it
+			return nil
 		}
 	}
 }
