@@ -95,10 +95,8 @@ func (x exchange) serveBannerOf(q question, doc *capture.Document) {
 		return
 	}
 	if isDownload(doc) {
-		b.Notice = &notice{
-			Heading: "A file to download", URL: b.URL, Text: "Its type is " + doc.MediaType + ".",
-			Download: webSpace(q.moment, rawModifier).address(q.url),
-		}
+		raw := webSpace(q.moment, rawModifier).address(q.url)
+		b.Notice = &notice{Heading: "A file to download", URL: b.URL, Download: raw}
 	}
 	x.setMementoHeader(doc)
 	x.render(http.StatusOK, "banner", view{Title: b.URL, Body: b})

@@ -90,6 +90,7 @@ func (x exchange) serveAsset(name string) {
 type notice struct {
 	Heading, Text string
 	URL           string
+	HasCaptures   bool
 	Nearest       []*urlRow
 	Download      string // the address of a file that browsers do not show
 }
@@ -107,11 +108,12 @@ func (x exchange) serveError(err error) {
 func (x exchange) explain(q question, err error) *notice {
 	x.report(err)
 	if !isMissing(err) {
-		return &notice{Heading: "This capture cannot be read", URL: q.url, Text: err.Error()}
+		return &notice{Heading: "This capture cannot be read", URL: q.url, HasCaptures: true, Text: err.Error()}
 	}
 	n := &notice{Heading: "Not in this archive", URL: q.url}
 	if errors.Is(err, capture.ErrNoOriginal) {
-		n.Text = err.Error()
+		n.Text, n.HasCaptures = err.Error(), true
+		return n
 	}
 	n.Nearest, err = x.Archive.nearest(x.r.Context(), q.key)
 	if err != nil {
