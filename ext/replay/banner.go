@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/internal/uri"
 )
@@ -29,7 +28,7 @@ type banner struct {
 // captureFacts is what a banner says of a capture.
 type captureFacts struct {
 	Date           time.Time
-	Status         string // unless it is 200
+	Status         int // unless it is 200
 	Incomplete     string
 	Previous, Next *captureRow
 	File           string
@@ -44,15 +43,14 @@ func (x exchange) serveBanner(q question) {
 		x.serveEmptyBanner(q, err)
 		return
 	}
-	defer doc.Close()
-	captured := doc.Record.TargetURI()
-	switch target := locationOf(doc); {
+	defer doc.close()
+	switch {
 	case leadsNowhere(q, doc):
 		x.serveEmptyBanner(q, q.notFound())
-	case target != "":
-		x.redirect(pageAddress(q.moment, target))
-	case hasOtherBase(q, doc) || withScheme(q.url) != q.url && withScheme(captured) == captured:
-		x.redirect(pageAddress(q.moment, captured))
+	case doc.location != "":
+		x.redirect(pageAddress(q.moment, doc.location))
+	case hasOtherBase(q, doc) || withScheme(q.url) != q.url && withScheme(doc.url) == doc.url:
+		x.redirect(pageAddress(q.moment, doc.url))
 	default:
 		x.serveBannerOf(q, doc)
 	}
@@ -76,19 +74,15 @@ func (x exchange) serveEmptyBanner(q question, err error) {
 	x.render(statusFor(err), "banner", view{Title: b.Notice.Heading, Query: q.url, Body: b})
 }
 
-func (x exchange) serveBannerOf(q question, doc *capture.Document) {
-	if _, err := payloadOf(doc); err != nil { // This also finds a cut that no header shows.
-		x.serveEmptyBanner(q, err)
-		return
-	}
+func (x exchange) serveBannerOf(q question, doc *document) {
 	b := x.newBanner(q)
-	b.URL = doc.Record.TargetURI()
+	b.URL = doc.url
 	b.Capture = &captureFacts{
-		Date: dateOf(doc), Incomplete: doc.Incomplete, File: doc.Record.File.Base(), Offset: doc.Record.Place().Offset,
-		Record: doc.Record.Header, HTTP: doc.Header,
+		Date: doc.date, Incomplete: doc.incomplete, File: doc.place.File.Base(), Offset: doc.place.Offset,
+		Record: doc.record, HTTP: doc.header,
 	}
-	if statusOf(doc) != http.StatusOK {
-		b.Capture.Status = doc.Status
+	if doc.status != http.StatusOK {
+		b.Capture.Status = doc.status
 	}
 	if err := x.Archive.findNeighbours(x.r.Context(), b.URL, b.Capture); err != nil {
 		x.serveEmptyBanner(q, err)
@@ -120,9 +114,9 @@ func (a *Archive) findNeighbours(ctx context.Context, url string, facts *capture
 }
 
 // isDownload reports whether a browser would save a document rather than show it. In a sandbox, that goes for PDF too.
-func isDownload(doc *capture.Document) bool {
-	disposition, _, _ := mime.ParseMediaType(doc.Header.Get("Content-Disposition"))
-	kind, subtype, _ := strings.Cut(strings.ToLower(doc.MediaType), "/")
+func isDownload(doc *document) bool {
+	disposition, _, _ := mime.ParseMediaType(doc.header.Get("Content-Disposition"))
+	kind, subtype, _ := strings.Cut(strings.ToLower(doc.mediaType), "/")
 	isText := strings.HasSuffix(subtype, "json") || strings.HasSuffix(subtype, "xml") || strings.HasSuffix(subtype, "script")
 	return disposition == "attachment" || kind == "application" && !isText || kind == "font" || subtype == "csv"
 }

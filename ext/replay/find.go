@@ -55,7 +55,7 @@ func isMissing(err error) bool {
 }
 
 // find returns the document that answers a question. The caller must close it.
-func (a *Archive) find(ctx context.Context, q question) (*capture.Document, error) {
+func (a *Archive) find(ctx context.Context, q question) (*document, error) {
 	entries, err := a.candidates(ctx, q.key, q.moment)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (a *Archive) find(ctx context.Context, q question) (*capture.Document, erro
 }
 
 // findSimilar is find for a question whose key is not in the index.
-func (a *Archive) findSimilar(ctx context.Context, q question) (*capture.Document, error) {
+func (a *Archive) findSimilar(ctx context.Context, q question) (*document, error) {
 	similar, err := a.similar(ctx, q.key)
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (a *Archive) best(ctx context.Context, q question, entries []capture.Entry)
 	return a.captures.Choose(ctx, query, entries)
 }
 
-func (a *Archive) choose(ctx context.Context, q question, entries []capture.Entry) (*capture.Document, error) {
+func (a *Archive) choose(ctx context.Context, q question, entries []capture.Entry) (*document, error) {
 	best, err := a.best(ctx, q, entries)
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ const maxRequests = 200
 
 // chooseByRequest is choose for an index that may lack POST keys. That has the answers to all requests for a URL
 // under one key, and only their request records tell them apart.
-func (a *Archive) chooseByRequest(ctx context.Context, q question, entries []capture.Entry) (*capture.Document, error) {
+func (a *Archive) chooseByRequest(ctx context.Context, q question, entries []capture.Entry) (*document, error) {
 	for range maxRequests {
 		best, err := a.best(ctx, q, entries)
 		if err != nil {
@@ -176,29 +176,39 @@ func (a *Archive) keyOfRequest(ctx context.Context, e capture.Entry) (key string
 	return key, err
 }
 
-// open returns the document of an entry, unless its payload is that of a record which the selection withholds.
-func (a *Archive) open(ctx context.Context, q question, e capture.Entry) (*capture.Document, error) {
-	doc, err := a.captures.Open(ctx, e)
+// open returns the document of an entry.
+func (a *Archive) open(ctx context.Context, q question, e capture.Entry) (*document, error) {
+	if doc := a.cache.get(e.Place); doc != nil {
+		return doc, nil
+	}
+	from, err := a.captures.Open(ctx, e)
 	if errors.Is(err, capture.ErrNoOriginal) && a.captures.Source.Narrowed() {
 		return nil, capture.ErrNoOriginal // The details would name what may be withheld.
 	}
 	if err != nil {
 		return nil, err
 	}
-	if !doc.Record.HasPayload() {
-		err = q.notFound()
-	} else if doc.Original != nil && a.captures.Source.Narrowed() {
-		err = a.checkOriginal(ctx, doc)
-	}
-	if err != nil {
-		doc.Close()
+	if err := a.checkShown(ctx, q, from); err != nil {
+		from.Close()
 		return nil, err
 	}
+	doc, err := newDocument(from)
+	if err != nil {
+		from.Close()
+		return nil, err
+	}
+	a.cache.offer(doc)
 	return doc, nil
 }
 
-// checkOriginal fails if the original of a revisit is withheld.
-func (a *Archive) checkOriginal(ctx context.Context, doc *capture.Document) error {
+// checkShown fails for a record that is no capture, and for a revisit whose original the selection withholds.
+func (a *Archive) checkShown(ctx context.Context, q question, doc *capture.Document) error {
+	if !doc.Record.HasPayload() {
+		return q.notFound()
+	}
+	if doc.Original == nil || !a.captures.Source.Narrowed() {
+		return nil
+	}
 	selected, err := a.isSelected(ctx, doc.Original)
 	if err == nil && !selected {
 		return capture.ErrNoOriginal

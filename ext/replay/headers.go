@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/internal/links"
 	"github.com/go-filesystems/warc/internal/uri"
 )
@@ -19,10 +18,10 @@ const maxHeader = 32 << 10
 //
 // Many fields are orders to the browser: to connect, report, preload, remember or forget. So only those that describe
 // the payload keep their names. The others get pywb's prefix, under which they are mere text.
-func (x exchange) setHeader(s space, doc *capture.Document, p payload, contentType string) {
+func (x exchange) setHeader(s space, doc *document, contentType string) {
 	header := x.w.Header()
 	room := maxHeader
-	for _, field := range doc.Header {
+	for _, field := range doc.header {
 		name, value := http.CanonicalHeaderKey(strings.TrimSpace(field.Name)), fieldText(field.Value)
 		size := len(name) + len(value)
 		if !httpguts.ValidHeaderFieldName(name) || name == "Content-Type" || size > room {
@@ -30,9 +29,9 @@ func (x exchange) setHeader(s space, doc *capture.Document, p payload, contentTy
 		}
 		room -= size + len("X-Archive-Orig-: \r\n")
 		if name == "Refresh" && s.shim != "" {
-			header[name] = []string{s.refresh(value, doc.Record.TargetURI())}
+			header[name] = []string{s.refresh(value, doc.url)}
 		}
-		if !keepsName(name, doc, p) {
+		if !keepsName(name, doc) {
 			name = "X-Archive-Orig-" + name
 		}
 		header[name] = append(header[name], value)
@@ -47,11 +46,11 @@ func (x exchange) setHeader(s space, doc *capture.Document, p payload, contentTy
 	if contentType != "" && len(contentType) <= maxHeader {
 		header["Content-Type"] = []string{fieldText(contentType)}
 	}
-	if target := locationOf(doc); target != "" {
-		header["Location"] = []string{s.address(target)}
+	if doc.location != "" {
+		header["Location"] = []string{s.address(doc.location)}
 	}
-	if doc.Incomplete != "" {
-		header["X-Archive-Incomplete"] = []string{fieldText(doc.Incomplete)}
+	if doc.incomplete != "" {
+		header["X-Archive-Incomplete"] = []string{fieldText(doc.incomplete)}
 	}
 	if s.shim == "" {
 		x.setMementoHeader(doc)
@@ -59,32 +58,16 @@ func (x exchange) setHeader(s space, doc *capture.Document, p payload, contentTy
 }
 
 // keepsName reports whether an archived field is true of the answer, and harmless.
-func keepsName(name string, doc *capture.Document, p payload) bool {
+func keepsName(name string, doc *document) bool {
 	switch name {
 	case "Content-Language", "Content-Disposition":
 		return true
 	case "Content-Encoding":
-		return p.coded
+		return doc.coded
 	case "Content-Range":
-		return statusOf(doc) == http.StatusPartialContent
+		return doc.status == http.StatusPartialContent
 	}
 	return false
-}
-
-// locationOf returns the URL to which a document redirects, or "" unless that is on the web.
-func locationOf(doc *capture.Document) string {
-	if !strings.HasPrefix(doc.Status, "3") {
-		return ""
-	}
-	location := doc.Header.Get("Location")
-	if location == "" || len(location) > maxHeader {
-		return ""
-	}
-	target := resolve(uri.Split(doc.Record.TargetURI()), []byte(location))
-	if p := uri.Split(target); !p.IsHTTP() || p.Authority == "" {
-		return ""
-	}
-	return target
 }
 
 // refresh rewrites the value of a Refresh field in the capture of url.

@@ -117,14 +117,12 @@ func (a *Archive) addTitle(ctx context.Context, row *urlRow) {
 	if err != nil {
 		return
 	}
-	defer doc.Close()
-	row.MediaType = doc.MediaType
-	body, err := doc.Body()
-	if err != nil || !isHTML(doc.MediaType) {
-		return
+	defer doc.close()
+	row.MediaType = doc.mediaType
+	if isHTML(doc.mediaType) {
+		start, _ := io.ReadAll(io.LimitReader(doc.reader(), 128<<10))
+		row.Title = text.Title(start, doc.contentType)
 	}
-	start, _ := io.ReadAll(io.LimitReader(body, 128<<10))
-	row.Title = text.Title(start, doc.ContentType)
 }
 
 // pageLinks are the addresses of the first and the next page of a list, where those are other pages.

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
 )
 
@@ -32,10 +31,10 @@ func (x exchange) serveMemento(a address) {
 
 const varyByNavigation = "Accept, Sec-Fetch-Dest"
 
-func (x exchange) setMementoHeader(doc *capture.Document) {
-	url := escapeURL(doc.Record.TargetURI())
+func (x exchange) setMementoHeader(doc *document) {
+	url := escapeURL(doc.url)
 	header := x.w.Header()
-	header["Memento-Datetime"] = []string{dateOf(doc).Format(http.TimeFormat)}
+	header["Memento-Datetime"] = []string{doc.date.Format(http.TimeFormat)}
 	if len(url) <= maxHeader/4 {
 		header["Link"] = []string{x.linksOf(url)}
 	}
@@ -67,9 +66,9 @@ func (x exchange) serveTimeGate(a address) {
 		x.serveFailure(q, err)
 		return
 	}
-	defer doc.Close()
+	defer doc.close()
 	header.Set("Link", x.linksOf(escapeURL(withScheme(a.url))))
-	x.redirect(webSpace(momentOf(dateOf(doc)), a.modifier).address(doc.Record.TargetURI()))
+	x.redirect(webSpace(momentOf(doc.date), a.modifier).address(doc.url))
 }
 
 func (x exchange) serveTimeMap(url string) {

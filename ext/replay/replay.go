@@ -21,6 +21,7 @@ type Archive struct {
 	captures *capture.Collection
 	index    *cdx.Collection
 	scanned  bool // the index is our own
+	cache    cache
 
 	summarising sync.Mutex
 	summary     *summary

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/go-filesystems/warc"
-	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/ext/internal/links"
 	"github.com/go-filesystems/warc/ext/text"
@@ -34,38 +33,34 @@ func (x exchange) replay(s space, url string) error {
 	if err != nil {
 		return err
 	}
-	defer doc.Close()
+	defer doc.close()
 	if !s.raw && leadsNowhere(q, doc) {
 		return q.notFound()
 	}
 	if !s.raw && hasOtherBase(q, doc) {
-		x.redirect(s.address(doc.Record.TargetURI()))
+		x.redirect(s.address(doc.url))
 		return nil
 	}
-	p, err := payloadOf(doc)
-	if err != nil {
-		return err
-	}
-	if s.raw || p.coded {
-		x.setHeader(s, doc, p, doc.ContentType)
-		x.send(doc, p)
+	if s.raw || doc.coded {
+		x.setHeader(s, doc, doc.contentType)
+		x.send(doc)
 		return nil
 	}
-	return x.sendRewritten(s, q, doc, p)
+	return x.sendRewritten(s, q, doc)
 }
 
 // leadsNowhere reports whether doc is a redirect that would be the answer at its own target too.
-func leadsNowhere(q question, doc *capture.Document) bool {
-	target := locationOf(doc)
-	return target != "" && cdx.Key(target) == q.key && (target == q.url || doc.Record.TargetURI() != q.url)
+func leadsNowhere(q question, doc *document) bool {
+	target := doc.location
+	return target != "" && cdx.Key(target) == q.key && (target == q.url || doc.url != q.url)
 }
 
 // hasOtherBase reports whether doc is the page of /a/ for a question about /a, or the reverse.
 // Those have one key, but a relative link means something else in each.
-func hasOtherBase(q question, doc *capture.Document) bool {
+func hasOtherBase(q question, doc *document) bool {
 	isFolder := func(url string) bool { return strings.HasSuffix(cmp.Or(uri.Split(url).Path, "/"), "/") }
-	captured := doc.Record.TargetURI()
-	if captured == q.url || hasMethod(q.key) || locationOf(doc) != "" || !isHTML(doc.MediaType) {
+	captured := doc.url
+	if captured == q.url || hasMethod(q.key) || doc.location != "" || !isHTML(doc.mediaType) {
 		return false
 	}
 	return uri.Split(captured).IsHTTP() && isFolder(captured) != isFolder(withScheme(q.url))
@@ -76,8 +71,8 @@ func isHTML(mediaType string) bool {
 }
 
 // send writes the status and a payload as it is, or the range of it that was asked for.
-func (x exchange) send(doc *capture.Document, p payload) {
-	header, status := x.w.Header(), statusOf(doc)
+func (x exchange) send(doc *document) {
+	header, status := x.w.Header(), doc.status
 	ranges := x.r.Header.Get("Range")
 	if status == http.StatusOK {
 		header["Accept-Ranges"] = []string{"bytes"}
@@ -85,24 +80,24 @@ func (x exchange) send(doc *capture.Document, p payload) {
 
 	// An error from writing means that the client has gone.
 	if status == http.StatusOK && ranges != "" && !strings.Contains(ranges, ",") { // Each range could cost a pass.
-		http.ServeContent(x.w, x.r, "", time.Time{}, p.reader())
+		http.ServeContent(x.w, x.r, "", time.Time{}, doc.reader())
 	} else {
-		header["Content-Length"] = []string{strconv.FormatInt(p.size(), 10)}
+		header["Content-Length"] = []string{strconv.FormatInt(doc.size(), 10)}
 		x.w.WriteHeader(status)
 		if x.r.Method != http.MethodHead {
-			_, _ = io.Copy(x.w, p.reader())
+			x.inOnePiece(func() { _, _ = io.Copy(x.w, doc.reader()) })
 		}
 	}
-	if p.stream != nil && p.stream.err != nil {
-		x.abort(locate(doc, p.stream.err))
+	if doc.stream != nil && doc.stream.err != nil {
+		x.abort(locate(doc.from, doc.stream.err))
 	}
 }
 
 // sendRewritten points the links of a payload into a space, if it is of a type that has any.
-func (x exchange) sendRewritten(s space, q question, doc *capture.Document, p payload) error {
-	contentType := doc.ContentType
+func (x exchange) sendRewritten(s space, q question, doc *document) error {
+	contentType := doc.contentType
 	if contentType == "" {
-		contentType = sniff(p.bytes)
+		contentType = sniff(doc.bytes)
 	}
 	mediaType, _, _ := strings.Cut(contentType, ";")
 	mediaType = strings.ToLower(strings.TrimSpace(mediaType))
@@ -110,35 +105,39 @@ func (x exchange) sendRewritten(s space, q question, doc *capture.Document, p pa
 		// This may be a tab of its own, and has no shim to leave it.
 		setStillPolicy(x.w.Header(), x.host.under(frameRoot()))
 	}
-	p.bytes = renameCallback(p.bytes, doc.Record.TargetURI(), q.url)
+	if doc.url != q.url {
+		renamed := *doc
+		renamed.bytes = renameCallback(doc.bytes, doc.url, q.url)
+		doc = &renamed
+	}
 	find := links.For(mediaType)
 	if find == nil {
-		x.setHeader(s, doc, p, contentType)
-		x.send(doc, p)
+		x.setHeader(s, doc, contentType)
+		x.send(doc)
 		return nil
 	}
 
-	page := p.bytes
-	if p.stream != nil {
-		if p.size() > maxPage {
-			return locate(doc, fmt.Errorf("%w: a page of over 64 MiB is not rewritten, but id_ gives it", warc.ErrTooLarge))
+	page := doc.bytes
+	if doc.stream != nil {
+		if doc.size() > maxPage {
+			return locate(doc.from, fmt.Errorf("%w: a page of over 64 MiB is not rewritten, but id_ gives it", warc.ErrTooLarge))
 		}
 		x.largePage.Lock()
 		defer x.largePage.Unlock()
-		page = make([]byte, p.size())
-		if _, err := io.ReadFull(p.stream, page); err != nil {
-			return locate(doc, err)
+		page = make([]byte, doc.size())
+		if _, err := io.ReadFull(doc.stream, page); err != nil {
+			return locate(doc.from, err)
 		}
 	}
 	if hidesASCII(page, contentType) {
 		page, contentType = text.UTF8(page, contentType), mediaType+"; charset=utf-8"
 	}
-	x.setHeader(s, doc, p, contentType)
-	x.w.WriteHeader(statusOf(doc))
+	x.setHeader(s, doc, contentType)
+	x.w.WriteHeader(doc.status)
 	out := newWriter(x.w)
 	defer releaseWriter(out)
-	s.rewrite(out, page, find, doc.Record.TargetURI())
-	_ = out.Flush() // An error means that the client has gone.
+	s.rewrite(out, page, find, doc.url)
+	x.inOnePiece(func() { _ = out.Flush() }) // An error means that the client has gone.
 	return nil
 }
 

@@ -22,9 +22,12 @@ func (h *Handler) serve(ctx context.Context, l net.Listener, timeout time.Durati
 		ReadTimeout:       timeout,
 		IdleTimeout:       2 * timeout,
 		MaxHeaderBytes:    128 << 10,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, conn)
+		},
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(timeoutListener{l, timeout}) }()
+	go func() { failed <- server.Serve(listener{l, timeout}) }()
 	select {
 	case err := <-failed:
 		_ = server.Close()
@@ -39,35 +42,72 @@ func (h *Handler) serve(ctx context.Context, l net.Listener, timeout time.Durati
 	return nil
 }
 
-// A timeoutListener drops clients that stop reading. The server's own WriteTimeout would end every long download.
-type timeoutListener struct {
+// A listener accepts clients.
+type listener struct {
 	net.Listener
 	timeout time.Duration
 }
 
-func (l timeoutListener) Accept() (net.Conn, error) {
+func (l listener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return timeoutConn{conn, l.timeout}, nil
+	return &client{Conn: conn, timeout: l.timeout}, nil
 }
 
-type timeoutConn struct {
+// A client is a connection that fails if the other end stops reading.
+// The server's own WriteTimeout would end every long download.
+type client struct {
 	net.Conn
 	timeout time.Duration
+
+	holding bool   // a short write is to wait for the next
+	held    []byte // such a write
+}
+
+type connKey struct{}
+
+// netHTTPBuffer is the size of the pieces in which net/http starts an answer.
+const netHTTPBuffer = 4 << 10
+
+// inOnePiece runs write, which writes to the answer. By itself, net/http sends the header and the start of the body
+// apart from the rest, which costs both ends another system call for each answer.
+func (x exchange) inOnePiece(write func()) {
+	c, ok := x.r.Context().Value(connKey{}).(*client)
+	if !ok {
+		write()
+		return
+	}
+	c.holding = true
+	write()
+	c.holding = false
+	if len(c.held) == 0 {
+		return
+	}
+	if _, err := c.Write(nil); err != nil {
+		_ = c.Close() // The server has not seen the error.
+	}
 }
 
 // Write fails once a whole timeout has passed in which the client took nothing.
-func (c timeoutConn) Write(p []byte) (written int, _ error) {
+func (c *client) Write(p []byte) (int, error) {
+	if c.holding && len(c.held) == 0 && len(p) <= netHTTPBuffer {
+		c.held = append(c.held, p...)
+		return len(p), nil
+	}
+	rest := net.Buffers{c.held, p}
+	c.held = c.held[:0]
 	for {
 		if err := c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
-			return written, err
+			return 0, err
 		}
-		n, err := c.Conn.Write(p[written:])
-		written += n
+		n, err := rest.WriteTo(c.Conn)
+		if err == nil {
+			return len(p), nil
+		}
 		if n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return written, err
+			return 0, err
 		}
 	}
 }

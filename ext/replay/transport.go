@@ -45,50 +45,45 @@ func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := payloadOf(doc)
-	if err != nil {
-		doc.Close()
-		return nil, err
-	}
 
-	status := statusOf(doc)
+	status := doc.status
 	response := &http.Response{
 		Status: strconv.Itoa(status) + " " + http.StatusText(status), StatusCode: status,
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: responseHeader(doc, p), ContentLength: p.size(), Body: http.NoBody, Request: r,
+		Header: responseHeader(doc), ContentLength: doc.size(), Body: http.NoBody, Request: r,
 	}
 	if r.Method == http.MethodHead {
-		doc.Close()
+		doc.close()
 	} else {
-		response.Body = &responseBody{doc: doc, r: p.reader()}
+		response.Body = &responseBody{doc: doc, r: doc.reader()}
 	}
 	return response, nil
 }
 
 // responseHeader returns the archived header, made true of the payload.
-func responseHeader(doc *capture.Document, p payload) http.Header {
+func responseHeader(doc *document) http.Header {
 	header := http.Header{}
-	for _, field := range doc.Header {
+	for _, field := range doc.header {
 		if name := strings.TrimSpace(field.Name); name != "" {
 			header.Add(name, field.Value)
 		}
 	}
 	header.Del("Transfer-Encoding")
-	if !p.coded {
+	if !doc.coded {
 		header.Del("Content-Encoding")
 	}
-	header.Set("Content-Length", strconv.FormatInt(p.size(), 10))
-	if doc.ContentType != "" {
-		header.Set("Content-Type", doc.ContentType)
+	header.Set("Content-Length", strconv.FormatInt(doc.size(), 10))
+	if doc.contentType != "" {
+		header.Set("Content-Type", doc.contentType)
 	}
-	header.Set("Memento-Datetime", dateOf(doc).Format(http.TimeFormat))
+	header.Set("Memento-Datetime", doc.date.Format(http.TimeFormat))
 	return header
 }
 
 // A responseBody may be closed during a Read, as any body of net/http may. Its memory is then used again.
 type responseBody struct {
 	mu  sync.Mutex
-	doc *capture.Document // nil once it is closed
+	doc *document // nil once it is closed
 	r   io.Reader
 }
 
@@ -99,8 +94,8 @@ func (b *responseBody) Read(p []byte) (int, error) {
 		return 0, http.ErrBodyReadAfterClose
 	}
 	n, err := b.r.Read(p)
-	if errors.Is(err, io.EOF) && b.doc.Incomplete != "" {
-		err = locate(b.doc, capture.ErrIncomplete)
+	if errors.Is(err, io.EOF) && b.doc.incomplete != "" {
+		err = locate(b.doc.from, capture.ErrIncomplete)
 	}
 	return n, err
 }
@@ -109,7 +104,7 @@ func (b *responseBody) Close() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.doc != nil {
-		b.doc.Close()
+		b.doc.close()
 		b.doc = nil
 	}
 	return nil
