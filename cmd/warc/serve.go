@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/go-filesystems/warc/ext/replay"
+	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -34,7 +35,7 @@ selected are never shown. An archived page cannot reach the live web.
 	}
 	var address string
 	handler := new(replay.Handler)
-	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "the `address` to listen on; port 0 takes any that is free")
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8080", "the `address` to listen on; port 0 takes a free one")
 	cmd.Flags().StringSliceVar(&handler.Hosts, "allow-host", nil, "also answer to this host `name`")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		host, port, err := net.SplitHostPort(address)
@@ -55,13 +56,13 @@ selected are never shown. An archived page cannot reach the live web.
 			return fmt.Errorf("%w; --listen takes another address", err)
 		}
 		defer func() { _ = listener.Close() }()
-		handler.Name = collectionName(src)
+		handler.Name = collectionName(ctx, src)
 		return a.serveArchive(ctx, handler, listener)
 	})
 }
 
-// collectionName is that of the only input, or nothing.
-func collectionName(src *source.Source) string {
+// collectionName is the title or name of the only input, or nothing.
+func collectionName(ctx context.Context, src *source.Source) string {
 	name := ""
 	for _, f := range src.Files {
 		for f.Parent != nil {
@@ -71,6 +72,11 @@ func collectionName(src *source.Source) string {
 			return ""
 		}
 		name = f.Base()
+	}
+	for _, p := range wacz.Packages(src.Files) {
+		if manifest, err := p.Manifest(ctx); err == nil && manifest.Title != "" {
+			return manifest.Title
+		}
 	}
 	return name
 }

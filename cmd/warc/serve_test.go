@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"runtime"
@@ -21,6 +22,9 @@ func TestServe(t *testing.T) {
 	dir := t.TempDir()
 	archive := WriteFile(t, dir, "crawl.warc.gz", fixtures["crawl.warc.gz"])
 	index := WriteFile(t, dir, "crawl.cdxj", string(Must(exec.Command("warc", "index", archive).Output())))
+	Must(exec.Command("warc", "convert", "--title", "A title", archive, "-o", dir+"/a.wacz").Output())
+	store := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer store.Close()
 	const home, copied = "web/2019/http://example.org/", "web/2019id_/http://example.com/copy.png"
 	for _, test := range []struct {
 		name  string
@@ -31,6 +35,8 @@ func TestServe(t *testing.T) {
 		{"file", []string{archive}, "", map[string]string{"": "<h1>crawl.warc.gz", home: "old home", copied: "PNG"}},
 		{"pipe", []string{"-"}, fixtures["whole.warc.gz"], map[string]string{home: "old home", copied: "PNG"}},
 		{"index", []string{"--index", index}, "", map[string]string{home: "old home", copied: "PNG"}},
+		{"package on a server", []string{store.URL + "/a.wacz"}, "",
+			map[string]string{"": "<h1>A title", home: "old home", copied: "PNG"}},
 		{"period", []string{"--from", "2020", "--index", index}, "", map[string]string{home: "new home"}},
 		{"withheld", []string{"--invert", "--domain", "example.org", "--index", index}, "",
 			map[string]string{"": "1 capture<", home: "Not in this archive", copied: "Not in this archive"}},
@@ -38,7 +44,8 @@ func TestServe(t *testing.T) {
 			map[string]string{home: "old home", copied: "Not in this archive"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			cmd := exec.CommandContext(t.Context(), "warc", append([]string{"serve", "--listen", ":0"}, test.args...)...)
+			args := append([]string{"serve", "--listen", ":0"}, test.args...)
+			cmd := exec.CommandContext(t.Context(), "warc", args...)
 			var messages strings.Builder
 			cmd.Stdin, cmd.Stderr = strings.NewReader(test.input), &messages
 			out := bufio.NewReader(Must(cmd.StdoutPipe()))
@@ -48,7 +55,10 @@ func TestServe(t *testing.T) {
 				t.Fatalf("printed %q, want a URL on loopback; %v: %s", url, cmd.Wait(), &messages)
 			}
 			for path, want := range test.wants {
-				response := Must(http.Get(strings.TrimSpace(url) + path))
+				response, err := http.Get(strings.TrimSpace(url) + path)
+				if err != nil {
+					t.Fatal(err)
+				}
 				body := string(Must(io.ReadAll(response.Body)))
 				Must(0, response.Body.Close())
 				if !strings.Contains(body, want) {

@@ -117,6 +117,7 @@ func (a *Archive) findNeighbours(ctx context.Context, url string, facts *capture
 func isDownload(doc *document) bool {
 	disposition, _, _ := mime.ParseMediaType(doc.header.Get("Content-Disposition"))
 	kind, subtype, _ := strings.Cut(strings.ToLower(doc.mediaType), "/")
-	isText := strings.HasSuffix(subtype, "json") || strings.HasSuffix(subtype, "xml") || strings.HasSuffix(subtype, "script")
+	endsWith := func(suffix string) bool { return strings.HasSuffix(subtype, suffix) }
+	isText := endsWith("json") || endsWith("xml") || endsWith("script")
 	return disposition == "attachment" || kind == "application" && !isText || kind == "font" || subtype == "csv"
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/wacz"
@@ -65,15 +66,16 @@ func siteRecords(live *liveWeb) (records []string) {
 		body := strings.ReplaceAll(string(Must(fs.ReadFile(sites, name))), "LIVE", live.address)
 		records = append(records, Response("https://"+name, types[path.Ext(name)[1:]], body, in(2010)))
 	}
-	return append(append(records,
+	const form, json = "application/x-www-form-urlencoded", "application/json"
+	records = append(records, posted("https://api.example/order", json, `{"n":1}`, json, `"ordered"`)...)
+	records = append(records, posted("https://shop.example/find", form, "q=tea", "text/html", "found tea")...)
+	return append(records,
 		Response("https://shop.example/next.html", "text/html", "<title>Next</title>next in 2020", in(2020)),
-		Response("https://api.example/items?_=1262304000000", "application/json", `"items"`, in(2010)),
+		Response("https://api.example/items?_=1262304000000", json, `"items"`, in(2010)),
 		answer("https://cdn.example/moved", "302 Found|Location: https://api.example/items", "", in(2010)),
 		answer("https://shop.example/away", "302 Found|Location: http://"+live.address+"/redirect", "", in(2010)),
 		Response("https://shop.example/terms.pdf", "application/pdf", "%PDF-1.4", in(2010)),
-		Response("https://shop.example/latin", "text/html; charset=windows-1251", "<title>\xcc\xe8\xf0</title>", in(2010))),
-		append(posted("https://api.example/order", "application/json", `{"n":1}`, "application/json", `"ordered"`),
-			posted("https://shop.example/find", "application/x-www-form-urlencoded", "q=tea", "text/html", "found tea")...)...)
+		Response("https://shop.example/russian", "text/html; charset=windows-1251", "<title>\xcc\xe8\xf0</title>"))
 }
 
 func serveOnLoopback(t *testing.T, h http.Handler) string {
@@ -141,7 +143,7 @@ func (v visit) testPage(t *testing.T) {
 	v.Top().Await(t, bannerText, "1 Jan 2010")
 	v.Top().Await(t, `document.querySelector("#missing:not([hidden]) ul").textContent`, "https://cdn.example/lost.png")
 
-	v.open(t, "https://shop.example/latin")
+	v.open(t, "https://shop.example/russian")
 	v.Top().Await(t, "document.title", "Мир")
 }
 
@@ -208,12 +210,16 @@ func (v visit) testRaw(t *testing.T) {
 	for _, modifier := range list("id_", "mp_") {
 		v.Open(v.server + "/web/2011" + modifier + "/https://shop.example/leaks.html")
 		v.Top().Await(t, "location.pathname + document.readyState", modifier+"/https://shop.example/leaks.htmlcomplete")
-		Equal(t, "origin, and a function of its script", v.Top().Run(t, "origin + ' ' + typeof tryToLoad"), "null undefined")
+		Equal(t, "origin", v.Top().Run(t, "origin"), "null")
+		Equal(t, "a function of its script", v.Top().Run(t, "typeof tryToLoad"), "undefined")
+		v.Top().Run(t, `document.getElementById("plain").click()`)
+		time.Sleep(200 * time.Millisecond) // The page has no timers.
 		Equal(t, "requests from "+modifier, v.live.take(), "")
 	}
 }
 
 func (v visit) testSamples(t *testing.T) {
+	const blackbook = "ukwa/IAH-20080430204825-00000-blackbook-truncated"
 	const hasStar = `[...document.images].some((i) => i.src.endsWith("star.png") && i.naturalWidth > 0)`
 	for _, test := range []struct{ file, address, script, want string }{
 		{"wacz/example.com.wacz", "http://example.com/", "document.body.innerText", "Example Domain"},
@@ -223,8 +229,8 @@ func (v visit) testSamples(t *testing.T) {
 		{"wacz/valid_example_1.wacz", "http://www.example.com/", "document.title", "Example Domain"},
 		{"wacz/valid_example_2.wacz", "http://www.example.com/", "document.title", "Example Domain"},
 		{"wacz/valid_signed_example_1.wacz", "https://example.com/", "document.title", "Example Domain"},
-		{"ukwa/IAH-20080430204825-00000-blackbook-truncated.arc.gz", "http://www.archive.org/index.php", hasStar, "true"},
-		{"ukwa/IAH-20080430204825-00000-blackbook-truncated.warc.gz", "http://www.archive.org/", hasStar, "true"},
+		{blackbook + ".arc.gz", "http://www.archive.org/index.php", hasStar, "true"},
+		{blackbook + ".warc.gz", "http://www.archive.org/", hasStar, "true"},
 		{"ukwa/IAH-urls-wget.warc.gz", "http://www.archive.org/", "document.title", "Internet Archive"},
 	} {
 		t.Run(test.file, func(t *testing.T) {

@@ -1,9 +1,7 @@
 package replay
 
 import (
-	"io"
 	"net"
-	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -42,11 +40,9 @@ func TestAnswersAreWholeFromTheCacheAndOverAConnection(t *testing.T) {
 		clients.Go(func() {
 			base := "http://" + listener.Addr().String() + "/web/2030" + modifier + "/http://a.example/"
 			for i, want := range bodies {
-				response := Must(http.Get(base + strconv.Itoa(i)))
-				got, err := io.ReadAll(response.Body)
-				_ = response.Body.Close()
-				if err != nil || string(got) != want {
-					t.Errorf("%s%d: %d bytes %.5q, %v; want %d bytes %.5q", base, i, len(got), got, err, len(want), want)
+				_, got, err := download(base + strconv.Itoa(i))
+				if err != nil || got != want {
+					t.Errorf("page %d: %d bytes %.5q, %v; want %d bytes %.5q", i, len(got), got, err, len(want), want)
 				}
 			}
 		})

@@ -84,7 +84,7 @@ func isCallback(value string) bool {
 	if !ok {
 		serial, ok = strings.CutPrefix(value, "jsonp")
 	}
-	isName := !strings.ContainsFunc(serial, func(r rune) bool { return r > 'z' || r != '_' && !isLowerOrDigit(byte(r)) })
+	isName := strings.Trim(serial, "_0123456789abcdefghijklmnopqrstuvwxyz") == ""
 	return ok && isName && strings.ContainsAny(serial, "0123456789")
 }
 

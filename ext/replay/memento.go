@@ -55,7 +55,7 @@ func (x exchange) serveTimeGate(a address) {
 	if value := x.r.Header.Get("Accept-Datetime"); value != "" {
 		date, err := http.ParseTime(value)
 		if err != nil {
-			http.Error(x.w, "Accept-Datetime is not a date such as Sat, 01 Jun 2019 12:00:00 GMT", http.StatusBadRequest)
+			http.Error(x.w, "Accept-Datetime is not a date such as "+http.TimeFormat, http.StatusBadRequest)
 			return
 		}
 		at = momentOf(date)

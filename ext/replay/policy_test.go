@@ -40,7 +40,8 @@ func TestPolicies(t *testing.T) {
 		{name: "raw", call: at("/web/2010id_/http://a.example/"), has: list(still, "Orig-Set-Cookie: a=b", "a%00%0Db"),
 			lacks: list("\nSet-Cookie", "\nLink: <//", "\nRefresh", "\nAccess-Control", "Bad Name")},
 		{name: "outside the frame", call: at("/web/2010mp_/http://a.example/", asBrowser...), has: list(still)},
-		{name: "in the frame", call: at("/", site, inFrame), has: list("Refresh: 1; url="+other, "Connection-Allowlist")},
+		{name: "in the frame", call: at("/", site, inFrame),
+			has: list("Refresh: 1; url="+other, "Connection-Allowlist")},
 		{name: "site in a tab", call: at("/?q", site, asBrowser[0]), status: 302,
 			has: list("Location: http://localhost:8080/web/2010/http://a.example/?q\n")},
 		{name: "site, who knows where", call: at("/", site), has: list(still)},
@@ -48,8 +49,10 @@ func TestPolicies(t *testing.T) {
 		{name: "frame without the secret", call: at("/frame/x/2010/http://a.example/"), status: 404},
 		{name: "own pages on a site", call: at("/web/cdx?url=a.example", site, inFrame), status: 404},
 		{name: "service worker", call: at("/", site, "Service-Worker: script"), status: 403},
-		{name: "read by a site", call: at("/", site, inFrame, "Origin: "+other), has: list("\nAccess-Control-Allow-Origin: " + other)},
-		{name: "read by a stranger", call: at("/", site, inFrame, "Origin: http://b.example"), lacks: list("\nAccess-Control")},
+		{name: "read by a site", call: at("/", site, inFrame, "Origin: "+other),
+			has: list("\nAccess-Control-Allow-Origin: " + other)},
+		{name: "read by a stranger", call: at("/", site, inFrame, "Origin: http://b.example"),
+			lacks: list("\nAccess-Control")},
 		{name: "read from a sandbox", call: at("/", site, inFrame, "Origin: null"), lacks: list("\nAccess-Control")},
 		{name: "redirect off the web", call: at("/script", site, inFrame), status: 302, lacks: list("\nLocation")},
 	})
@@ -60,7 +63,8 @@ func TestArchiveTextStaysText(t *testing.T) {
 	h := handlerFor(t, answer("http://a.example/"+attack, "200 OK|Content-Type: text/html|X: "+attack,
 		"<title>"+attack+"</title>", "X: "+attack, "WARC-Truncated: "+attack))
 	h.Name = attack
-	for _, path := range list("/", "/search", "/search?q="+url+"*", "/web/*/"+url, "/web/2030/"+url, "/web/2030/"+url+attack) {
+	const replayed = "/web/2030/" + url
+	for _, path := range list("/", "/search", "/search?q="+url+"*", "/web/*/"+url, replayed, replayed+attack) {
 		page := at(path, asBrowser...).to(h).Body.String()
 		if strings.Contains(page, "<x-y>") || !strings.Contains(page, "&lt;x-y&gt;") {
 			t.Errorf("%s does not show %s as text:\n%s", path, attack, page)

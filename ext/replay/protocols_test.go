@@ -24,23 +24,26 @@ var history = []string{
 }
 
 func TestMemento(t *testing.T) {
-	const links = `<http://a.example/>; rel="original", <http://localhost:8080/web/http://a.example/>; rel="timegate", ` +
+	const links = `<http://a.example/>; rel="original", ` +
+		`<http://localhost:8080/web/http://a.example/>; rel="timegate", ` +
 		`<http://localhost:8080/web/timemap/link/http://a.example/>; rel="timemap"; type="application/link-format"`
 	memento := list("Memento-Datetime: Sun, 01 Jan 2012 00:00:00 GMT", "\nLink: "+links)
 	runExchanges(t, handlerFor(t, history...), []exchangeTest{
 		{name: "memento", call: at("/web/2012/http://a.example/"), has: memento},
 		{name: "raw memento", call: at("/web/2012id_/http://a.example/"), has: memento},
 		{name: "memento in a browser", call: at("/web/2012/http://a.example/", asBrowser...), has: memento},
-		{name: "gate", call: at("/web/http://a.example/", "Accept-Datetime: Sat, 01 Jun 2013 00:00:00 GMT"), status: 302,
-			has:   list("Location: /web/20120101000000/http://a.example/\n", "Vary: accept-datetime", links),
-			lacks: list("Memento-Datetime")},
+		{name: "gate", call: at("/web/http://a.example/", "Accept-Datetime: Sat, 01 Jun 2013 00:00:00 GMT"),
+			status: 302,
+			has:    list("Location: /web/20120101000000/http://a.example/\n", "Vary: accept-datetime", links),
+			lacks:  list("Memento-Datetime")},
 		{name: "gate without a date", call: at("/web/a.example"), status: 302, has: list("/web/20150101000000/http")},
 		{name: "raw gate", call: at("/web/id_/a.example"), status: 302, has: list("/web/20150101000000id_/http")},
 		{name: "gate with a bad date", call: at("/web/http://a.example/", "Accept-Datetime: 2013"), status: 400},
 		{name: "gate of nothing", call: at("/web/http://c.example/"), status: 404},
 		{name: "map of nothing", call: at("/web/timemap/link/http://c.example/"), status: 404},
 		{name: "map", call: at("/web/timemap/link/http://ab.example/"), has: list("Type: application/link-format"),
-			is: `<http://localhost:8080/web/timemap/link/http://ab.example/>; rel="self"; type="application/link-format",
+			is: `<http://localhost:8080/web/timemap/link/http://ab.example/>; rel="self"; ` +
+				`type="application/link-format",
 <http://localhost:8080/web/http://ab.example/>; rel="timegate",
 <http://ab.example/>; rel="original",
 <http://localhost:8080/web/20160101000000/http://ab.example/>; rel="memento"; datetime="Fri, 01 Jan 2016 00:00:00 GMT"
@@ -94,7 +97,8 @@ func TestCDXOutputs(t *testing.T) {
 	query := func(more string) call { return at("/web/cdx?url=a.example&" + more) }
 	tests := []exchangeTest{
 		{name: "CDXJ", call: query(""), is: line, has: list("Type: text/x-cdxj")},
-		{name: "CDXJ with fields", call: query("fl=urlkey,mime"), is: `example,a)/ 20100101000000 {"mime": "text/html"}` + "\n"},
+		{name: "CDXJ with fields", call: query("fl=urlkey,mime"),
+			is: `example,a)/ 20100101000000 {"mime": "text/html"}` + "\n"},
 		{name: "JSON", call: query("output=json"), has: list("Type: text/x-ndjson",
 			`{"urlkey": "example,a)/", "timestamp": "20100101000000", "url": "http://a.example/", `, `"eng"}`)},
 		{name: "JSON with fields", call: query("output=json&fields=languages,none"), is: `{"languages": "eng"}` + "\n"},
@@ -102,7 +106,7 @@ func TestCDXOutputs(t *testing.T) {
 		{name: "link", call: query("output=link"), has: list(`/web/20100101000000/http://a.example/>; rel="memento"`)},
 		{name: "no URL", call: at("/web/cdx"), status: 400},
 	}
-	for _, bad := range list("matchType=x", "output=x", "limit=-1", "from=May", "filter=~url:(", "page=1", "pageSize=0") {
+	for bad := range strings.FieldsSeq("matchType=x output=x limit=-1 from=May filter=~url:( page=1 pageSize=0") {
 		tests = append(tests, exchangeTest{name: bad, call: query(bad), status: 400})
 	}
 	runExchanges(t, h, tests)
@@ -125,7 +129,8 @@ func TestCDXPagesOfZipNum(t *testing.T) {
 	h := handlerOf(t, through(t, stored(t, Gzip(history...)), WriteFile(t, dir, "cluster.idx", summary)))
 
 	const query = "/web/cdx?url=a.example/*&pageSize=2&"
-	Equal(t, "count", at(query+"showNumPages=true").to(h).Body.String(), `{"pages": 3, "pageSize": 2, "blocks": 5}`+"\n")
+	counts := at(query + "showNumPages=true").to(h).Body.String()
+	Equal(t, "counts", counts, `{"pages": 3, "pageSize": 2, "blocks": 5}`+"\n")
 	var pages []string
 	for page := range 3 {
 		pages = append(pages, at(fmt.Sprint(query, "page=", page)).to(h).Body.String())

@@ -9,19 +9,22 @@ package replay
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
+	"github.com/go-filesystems/warc/ext/wacz"
 	"github.com/go-filesystems/warc/internal/uri"
+	"github.com/go-filesystems/warc/source"
 )
 
 // An Archive is a collection that is ready for look-ups. It can be used by many goroutines.
 type Archive struct {
-	captures *capture.Collection
-	index    *cdx.Collection
-	scanned  bool // the index is our own
-	cache    cache
+	captures  *capture.Collection
+	index     *cdx.Collection
+	ownsIndex bool
+	cache     cache
 
 	summarising sync.Mutex
 	summary     *summary
@@ -29,14 +32,15 @@ type Archive struct {
 
 // Open prepares a collection for replay. The caller must close the Archive, and after that the collection's Source.
 //
-// If the collection's Index is a [cdx.Collection], that is searched. If it has none, or if the Source selects only
-// a part of the records, Open reads the selected ones and indexes them. Problems then go to the Source's callbacks.
+// If the collection's Index is a [cdx.Collection], that is searched, and so are the indexes of WACZ packages on a
+// server. Otherwise, or if the Source selects only a part of the records, Open reads the selected ones and indexes
+// them. Problems then go to the Source's callbacks.
 func Open(ctx context.Context, c *capture.Collection) (*Archive, error) {
 	c.Source.Spool()
 	index, hasIndex := c.Index.(*cdx.Collection)
 	a := &Archive{captures: c, index: index}
 	if !hasIndex || c.Source.Narrowed() {
-		a.index, a.scanned = &cdx.Collection{Source: c.Source, Post: true}, true
+		a.index, a.ownsIndex = newIndex(c.Source), true
 		a.captures = &capture.Collection{
 			Source: c.Source, Index: a.index, Originals: c.Originals, OriginalsIndex: c.OriginalsIndex,
 		}
@@ -48,15 +52,35 @@ func Open(ctx context.Context, c *capture.Collection) (*Archive, error) {
 	return a, nil
 }
 
+// newIndex returns the index of a source. Packages on a server bring their own, which spares downloading them.
+func newIndex(src *source.Source) *cdx.Collection {
+	scan := &cdx.Collection{Source: src, Post: true}
+	needsScan := func(f *source.File) bool { return wacz.Of(f) == nil || !f.IsRemote() }
+	if src.Narrowed() || slices.ContainsFunc(src.Files, needsScan) {
+		return scan
+	}
+	c := &cdx.Collection{Source: src, Files: src.Files}
+	for _, p := range wacz.Packages(src.Files) {
+		indexes, complete := p.Indexes()
+		if !complete {
+			return scan
+		}
+		c.Indexes = append(c.Indexes, indexes...)
+	}
+	return c
+}
+
 // Close frees the index that Open made, if it made one.
 func (a *Archive) Close() {
-	if a.scanned {
+	if a.ownsIndex {
 		a.index.Close()
 	}
 }
 
 // hasPostKeys reports whether the index is sure to have them. A selection may leave out the requests.
-func (a *Archive) hasPostKeys() bool { return a.scanned && !a.captures.Source.Narrowed() }
+func (a *Archive) hasPostKeys() bool {
+	return a.index.Post && len(a.index.Indexes) == 0 && !a.captures.Source.Narrowed()
+}
 
 // IsEmpty reports whether the archive has no capture at all.
 func (a *Archive) IsEmpty(ctx context.Context) (bool, error) {

@@ -147,6 +147,16 @@ func runExchanges(t *testing.T, h *Handler, tests []exchangeTest) {
 	}
 }
 
+func download(url string) (status int, body string, _ error) {
+	response, err := http.Get(url)
+	if err != nil {
+		return 0, "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	b, err := io.ReadAll(response.Body)
+	return response.StatusCode, string(b), err
+}
+
 func at(path string, header ...string) call { return call{path: path, header: header} }
 
 func list(texts ...string) []string { return texts }
@@ -217,7 +227,8 @@ func TestWithheldRecordsAreNeverShown(t *testing.T) {
 		Response("http://a.example/", "text/html", "<title>Public</title>"),
 	))
 	collections := map[string]*capture.Collection{
-		"scanned": {Source: src}, "indexed": indexed(t, src), "among the originals": {Source: src, Originals: src.Files},
+		"scanned": {Source: src}, "indexed": indexed(t, src),
+		"among the originals": {Source: src, Originals: src.Files},
 	}
 	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) {
 		return !strings.Contains(rec.TargetURI(), "private"), nil
@@ -231,7 +242,8 @@ func TestWithheldRecordsAreNeverShown(t *testing.T) {
 				{name: "start", call: at("/"), has: list("Public"), lacks: hidden},
 				{name: "hosts", call: at("/hosts"), has: list("a.example"), lacks: hidden},
 				{name: "search", call: at("/search"), has: list("Public"), lacks: hidden},
-				{name: "nearest", call: at("/web/2030/http://b.a.example/"), status: 404, has: list("Public"), lacks: hidden},
+				{name: "nearest", call: at("/web/2030/http://b.a.example/"), status: 404, has: list("Public"),
+					lacks: hidden},
 				{name: "CDX", call: at("/web/cdx?url=*.a.example"), has: list("/copy"), lacks: hidden},
 				{name: "TimeMap", call: at("/web/timemap/link/http://private.a.example/"), status: 404},
 			})
@@ -243,6 +255,7 @@ func TestPayloads(t *testing.T) {
 	const link = `<a href="/x">`
 	const rewritten = `<a href="/web/2030/http://a.example/x">`
 	large := strings.Repeat("0123456789", 500_000)
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(link, ""), "\x00") + "\x00"
 	const brotli = "\x0b\x06\x80" + link + "\x03" // one uncompressed meta-block
 	h := handlerFor(t,
 		answer("http://a.example/gzip", "200 OK|Content-Type: text/html|Content-Encoding: gzip", Gzip(link)),
@@ -252,7 +265,7 @@ func TestPayloads(t *testing.T) {
 		answer("http://a.example/unknown", "200 OK|Content-Type: text/html|Content-Encoding: dcb", "coded"),
 		answer("http://a.example/untyped", "200 OK", link),
 		Response("http://a.example/latin", "text/html; charset=iso-8859-1", "\xe9"+link),
-		Response("http://a.example/utf16", "text/html", "\xff\xfe"+strings.Join(strings.Split(link, ""), "\x00")+"\x00"),
+		Response("http://a.example/utf16", "text/html", utf16),
 		Response("http://a.example/cut", "text/plain", "half", "WARC-Truncated: length"),
 		answer("http://a.example/all", "206 Partial|Content-Range: bytes 0-3/4", "abcd"),
 		answer("http://a.example/part", "206 Partial|Content-Range: bytes 2-3/9", "cd"),
@@ -266,18 +279,22 @@ func TestPayloads(t *testing.T) {
 		{name: "gzip raw", call: at("/web/2030id_/http://a.example/gzip"), is: link, lacks: list("\nContent-Encoding")},
 		{name: "brotli", call: at("/web/2030/http://a.example/br"), is: rewritten},
 		{name: "chunks", call: at("/web/2030id_/http://a.example/chunks"), is: link, has: list("\nContent-Length: 13")},
-		{name: "no codec", call: at("/web/2030/http://a.example/unknown"), is: "coded", has: list("\nContent-Encoding: dcb")},
+		{name: "no codec", call: at("/web/2030/http://a.example/unknown"), is: "coded",
+			has: list("\nContent-Encoding: dcb")},
 		{name: "no type", call: at("/web/2030/http://a.example/untyped"), is: rewritten},
-		{name: "Latin-1", call: at("/web/2030/http://a.example/latin"), is: "\xe9" + rewritten, has: list("iso-8859-1")},
+		{name: "Latin-1", call: at("/web/2030/http://a.example/latin"), is: "\xe9" + rewritten,
+			has: list("iso-8859-1")},
 		{name: "UTF-16", call: at("/web/2030/http://a.example/utf16"), is: rewritten, has: list("charset=utf-8")},
 		{name: "truncated", call: at("/web/2030id_/http://a.example/cut"), is: "half", has: list("Incomplete: length")},
-		{name: "truncated, in the banner", call: at("/web/2030/http://a.example/cut", asBrowser...), has: list(">Incomplete<")},
+		{name: "truncated, in the banner", call: at("/web/2030/http://a.example/cut", asBrowser...),
+			has: list(">Incomplete<")},
 		{name: "a range that is all", call: at("/web/2030id_/http://a.example/all"), is: "abcd"},
 		{name: "a lone range", call: at("/web/2030id_/http://a.example/part"), status: 206,
 			has: list("\nContent-Range: bytes 2-3/9")},
 		{name: "range", call: at("/web/2030id_/http://a.example/gzip", "Range: bytes=3-6"), status: 206, is: "href"},
 		{name: "range past the end", call: at("/web/2030id_/http://a.example/gzip", "Range: bytes=99-"), status: 416},
-		{name: "range of an error", call: at("/web/2030id_/http://a.example/gone", "Range: bytes=1-"), status: 410, is: "gone"},
+		{name: "range of an error", call: at("/web/2030id_/http://a.example/gone", "Range: bytes=1-"), status: 410,
+			is: "gone"},
 		{name: "large", call: at("/web/2030id_/http://a.example/film"), is: large},
 		{name: "range of a large one", call: at("/web/2030/http://a.example/film", "Range: bytes=4500003-4500005"),
 			status: 206, is: "345", has: list("bytes 4500003-4500005/5000000")},
@@ -306,18 +323,17 @@ func TestDamage(t *testing.T) {
 			h.OnError = func(err error) { reported <- err }
 			named := list("a.warc.gz: record at offset ")
 			runExchanges(t, h, []exchangeTest{
-				{name: "raw", call: at("/web/2030id_/http://a.example/small"), status: 502, has: named, lacks: list("MARKER")},
+				{name: "raw", call: at("/web/2030id_/http://a.example/small"), status: 502, has: named,
+					lacks: list("MARKER")},
 				{name: "banner", call: at("/web/2030/http://a.example/small", asBrowser...), status: 502, has: named},
 				{name: "another", call: at("/web/2030id_/http://a.example/"), is: "fine"},
 			})
 
 			server := httptest.NewServer(h)
-			response := Must(http.Get(server.URL + "/web/2030id_/http://a.example/large"))
-			_, err := io.Copy(io.Discard, response.Body)
-			_ = response.Body.Close()
+			status, _, err := download(server.URL + "/web/2030id_/http://a.example/large")
 			server.Close()
-			if err == nil && response.StatusCode != http.StatusBadGateway {
-				t.Errorf("a large damaged payload came whole, with status %d", response.StatusCode)
+			if err == nil && status != http.StatusBadGateway {
+				t.Errorf("a large damaged payload came whole, with status %d", status)
 			}
 			Equal(t, "errors reported", len(reported), 3)
 		})

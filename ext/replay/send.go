@@ -22,12 +22,14 @@ import (
 // maxPage is the largest document that is rewritten.
 const maxPage = 64 << 20
 
+var errLargePage = fmt.Errorf("%w: a page of over 64 MiB is not rewritten, but id_ gives it", warc.ErrTooLarge)
+
 // replay answers with the capture of a URL, for a space. If it returns an error, nothing has been sent.
 func (x exchange) replay(s space, url string) error {
 	q, err := ask(x.r, url, s.moment)
 	if err != nil {
 		http.Error(x.w, "the request's body cannot be read", http.StatusBadRequest)
-		return nil //nolint:nilerr // It is the client's fault, and has been answered.
+		return nil // It is the client's fault, and has been answered.
 	}
 	doc, err := x.Archive.find(x.r.Context(), q)
 	if err != nil {
@@ -120,7 +122,7 @@ func (x exchange) sendRewritten(s space, q question, doc *document) error {
 	page := doc.bytes
 	if doc.stream != nil {
 		if doc.size() > maxPage {
-			return locate(doc.from, fmt.Errorf("%w: a page of over 64 MiB is not rewritten, but id_ gives it", warc.ErrTooLarge))
+			return locate(doc.from, errLargePage)
 		}
 		x.largePage.Lock()
 		defer x.largePage.Unlock()

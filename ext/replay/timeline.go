@@ -83,7 +83,8 @@ func (t *timeline) rowOf(e cdx.Entry) captureRow {
 // hasContent reports whether an entry says what its URL held. A redirect or a 304 does not, nor does a revisit
 // with the digest of no bytes, which is what some crawlers give a 304.
 func hasContent(e cdx.Entry) bool {
-	if d, err := digest.ParseAny(e.Digest); e.MediaType == cdx.RevisitType && err == nil && d.Equal(d.Hasher().Digest()) {
+	d, err := digest.ParseAny(e.Digest)
+	if e.MediaType == cdx.RevisitType && err == nil && d.Equal(d.Hasher().Digest()) {
 		return false
 	}
 	return !strings.HasPrefix(e.Status, "3") && e.Method != http.MethodHead

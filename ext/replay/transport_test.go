@@ -15,7 +15,8 @@ import (
 func TestTransport(t *testing.T) {
 	const page = `<a href="/x">`
 	records := append(posted("http://a.example/", "text/plain", "ping", "text/plain", "pong"),
-		answer("http://a.example/", "200 OK|Content-Type: text/html|Content-Encoding: gzip|Set-Cookie: a=b", Gzip(page), in(2010)),
+		answer("http://a.example/", "200 OK|Content-Type: text/html|Content-Encoding: gzip|Set-Cookie: a=b",
+			Gzip(page), in(2010)),
 		Response("http://a.example/", "text/html", "later", in(2020)),
 		answer("http://a.example/old", "301 Moved|Location: /", ""),
 		answer("http://a.example/gone", "404 Not Found", "gone"),
@@ -29,7 +30,8 @@ func TestTransport(t *testing.T) {
 		err                      error
 	}{
 		{name: "latest", path: "/#top", status: 200, body: "later"},
-		{name: "redirect", path: "/old", at: time.Date(2011, 1, 1, 0, 0, 0, 0, time.UTC), status: 200, body: page, cookie: "a=b"},
+		{name: "redirect", path: "/old", at: time.Date(2011, 1, 1, 0, 0, 0, 0, time.UTC),
+			status: 200, body: page, cookie: "a=b"},
 		{name: "HEAD", method: "HEAD", path: "/", status: 200},
 		{name: "POST", method: "POST", path: "/", send: "ping", status: 200, body: "pong"},
 		{name: "archived 404", path: "/gone", status: 404, body: "gone"},

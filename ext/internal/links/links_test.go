@@ -46,7 +46,8 @@ var positionTests = []struct {
 	{"module", HTML, `T[]<script type=module>import "A[//a]/b"</script><script type=text/plain>import "/c"</script>`},
 	{"import map", HTML, `T[]<script type=importmap>{"imports": {"a": "A[https:\/\/a]\/b", "R[//c]/": "R[]/d/"},
 		"G[integrity]": {}}</script>`},
-	{"css", CSS, `@namespace url(http://n); @import url( "A[]a" ); /* url(b) */ p { content: "c"; x: URL(A[\68ttp://d]/) }`},
+	{"css", CSS, `@namespace url(http://n); @import url( "A[]a" ); /* url(b) */
+		p { content: "c"; x: URL(A[\68ttp://d]/) }`},
 	{"image-set", CSS, `p { x: image-set("A[]a" type("image/png"), url(A[]b) 2x); content: "c" }`},
 	{"imports", Script, `import a from "A[http://a]/"; import "react"; export * from 'A[]./b'; x = "import '/c'"`},
 	{"import calls", Script, `import("A[//a]/b"); import(S[]c + f(1, 2)E[], {}); import(S[]await import(S[]dE[])E[])`},
@@ -79,7 +80,9 @@ func TestAssets(t *testing.T) {
 	for _, asset := range Assets([]byte(page), "text/html", base) {
 		got = append(got, asset.String())
 	}
-	want := []string{"https://a.example/a%20b.png", "https://b.example/d/100%25.png?a&copy=1&b", "https://b.example/e.png"}
+	want := []string{
+		"https://a.example/a%20b.png", "https://b.example/d/100%25.png?a&copy=1&b", "https://b.example/e.png",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("Assets = %q, want %q", got, want)
 	}

@@ -39,14 +39,16 @@ func eachToken(script []byte, do func(token)) {
 		case js.WhitespaceToken, js.LineTerminatorToken, js.CommentToken, js.CommentLineTerminatorToken:
 			continue
 		case js.OpenParenToken:
-			conditions = append(conditions, previous == js.IfToken || previous == js.WhileToken || previous == js.ForToken)
+			isCondition := previous == js.IfToken || previous == js.WhileToken || previous == js.ForToken
+			conditions = append(conditions, isCondition)
 			afterValue = false
 		case js.CloseParenToken:
 			last := len(conditions) - 1
 			afterValue = last < 0 || !conditions[last]
 			conditions = conditions[:max(last, 0)]
 		case js.CloseBracketToken, js.StringToken, js.TemplateToken, js.TemplateEndToken, js.RegExpToken,
-			js.PrivateIdentifierToken, js.ThisToken, js.NullToken, js.TrueToken, js.FalseToken, js.IncrToken, js.DecrToken:
+			js.PrivateIdentifierToken, js.ThisToken, js.NullToken, js.TrueToken, js.FalseToken,
+			js.IncrToken, js.DecrToken:
 			afterValue = true
 		default:
 			isProperty := previous == js.DotToken || previous == js.OptChainToken
