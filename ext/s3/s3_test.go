@@ -171,6 +171,11 @@ region = eu-west-2
 [profile work]
 region = eu-north-1
 endpoint_url = http://store.test:9000/s3/
+[profile alone]
+aws_access_key_id = CONFIG
+aws_secret_access_key = secret
+s3 =
+  max_concurrent_requests = 20
 [profile role]
 role_arn = arn:aws:iam::1:role/r
 `
@@ -192,6 +197,8 @@ aws_secret_access_key = secret
 			url: "https://b.s3.eu-west-2.amazonaws.com/k", key: "DEFAULT", region: "eu-west-2"},
 		{name: "a named profile", env: []string{"AWS_PROFILE=work"},
 			url: "http://store.test:9000/s3/b/k", key: "WORK", region: "eu-north-1"},
+		{name: "keys in the config file", env: []string{"AWS_PROFILE=alone"},
+			url: "https://b.s3.us-east-1.amazonaws.com/k", key: "CONFIG", region: "us-east-1"},
 		{name: "the environment comes first",
 			env: []string{"AWS_ACCESS_KEY_ID=ENV", "AWS_SECRET_ACCESS_KEY=secret", "AWS_REGION=cn-north-1"},
 			url: "https://b.s3.cn-north-1.amazonaws.com.cn/k", key: "ENV", region: "cn-north-1"},
