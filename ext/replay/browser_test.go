@@ -58,6 +58,10 @@ func (l *liveWeb) take() string {
 	return seen
 }
 
+// silence is a WAV file of one minute: 8,000 bytes a second.
+var silence = "RIFF\x24\x53\x07\x00WAVEfmt \x10\x00\x00\x00\x01\x00\x01\x00\x40\x1f\x00\x00\x40\x1f\x00\x00" +
+	"\x01\x00\x08\x00data\x00\x53\x07\x00" + strings.Repeat("\x80", 480_000)
+
 // siteRecords returns a capture of each file under testdata/sites, whose first folder is its host.
 func siteRecords(live *liveWeb) (records []string) {
 	types := map[string]string{"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
@@ -74,6 +78,7 @@ func siteRecords(live *liveWeb) (records []string) {
 		Response("https://api.example/items?_=1262304000000", json, `"items"`, in(2010)),
 		answer("https://cdn.example/moved", "302 Found|Location: https://api.example/items", "", in(2010)),
 		answer("https://shop.example/away", "302 Found|Location: http://"+live.address+"/redirect", "", in(2010)),
+		Response("https://shop.example/silence.wav", "audio/wav", silence),
 		Response("https://shop.example/terms.pdf", "application/pdf", "%PDF-1.4", in(2010)),
 		Response("https://shop.example/russian", "text/html; charset=windows-1251", "<title>\xcc\xe8\xf0</title>"))
 }
@@ -216,6 +221,11 @@ func (v visit) testRaw(t *testing.T) {
 		time.Sleep(200 * time.Millisecond) // The page has no timers.
 		Equal(t, "requests from "+modifier, v.live.take(), "")
 	}
+
+	v.Open(v.server + "/web/2011id_/https://shop.example/silence.wav")
+	v.Top().Await(t, `(player = document.querySelector("video")).seekable.end(0)`, "60")
+	v.Top().Run(t, "player.currentTime = 50")
+	v.Top().Await(t, "!player.seeking && player.currentTime >= 50", "true")
 }
 
 func (v visit) testSamples(t *testing.T) {

@@ -54,6 +54,7 @@ func (x exchange) setHeader(s space, doc *document, contentType string) {
 	}
 	if s.shim == "" {
 		x.setMementoHeader(doc)
+		allowPlayer(header, doc.mediaType)
 	}
 }
 

@@ -110,6 +110,15 @@ func setStillPolicy(header http.Header, sources string) {
 	allowConnections(header, "response-origin")
 }
 
+// allowPlayer loosens the policy of a still that is a film or a sound: without an origin, the browser's own player
+// cannot load it. No script runs even so.
+func allowPlayer(header http.Header, mediaType string) {
+	if strings.HasPrefix(mediaType, "video/") || strings.HasPrefix(mediaType, "audio/") {
+		policy := header.Get("Content-Security-Policy")
+		header.Set("Content-Security-Policy", strings.Replace(policy, "sandbox;", "sandbox allow-same-origin;", 1))
+	}
+}
+
 // setOwnPolicy guards one of the server's own pages, and keeps its frame among the archived pages.
 func (h host) setOwnPolicy(header http.Header, root string) {
 	header.Set("Content-Security-Policy", "default-src 'none'; img-src data:; form-action 'self'; base-uri 'none'; "+
