@@ -39,9 +39,9 @@ func TestServe(t *testing.T) {
 			map[string]string{"": "<h1>A title", home: "old home", copied: "PNG"}},
 		{"period", []string{"--from", "2020", "--index", index}, "", map[string]string{home: "new home"}},
 		{"withheld", []string{"--invert", "--domain", "example.org", "--index", index}, "",
-			map[string]string{"": "1 capture<", home: "Not in this archive", copied: "Not in this archive"}},
+			map[string]string{"": "1 capture<", home: "Not in this archive", copied: "PNG"}},
 		{"withheld by ordinal", []string{"--invert", "--record", "4", archive}, "",
-			map[string]string{home: "old home", copied: "Not in this archive"}},
+			map[string]string{home: "old home", copied: "PNG"}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			args := append([]string{"serve", "--listen", ":0"}, test.args...)

@@ -188,48 +188,27 @@ func (a *Archive) open(ctx context.Context, q question, e capture.Entry) (*docum
 	if err != nil {
 		return nil, err
 	}
-	if err := a.checkShown(ctx, q, from); err != nil {
+	if !from.Record.HasPayload() {
 		from.Close()
-		return nil, err
+		return nil, q.notFound()
 	}
 	doc, err := newDocument(from)
 	if err != nil {
 		from.Close()
 		return nil, err
 	}
+	if a.captures.Source.Narrowed() {
+		doc.record = withoutReferences(doc.record)
+	}
 	a.cache.offer(doc)
 	return doc, nil
 }
 
-// checkShown fails for a record that is no capture, and for a revisit whose original the selection withholds.
-func (a *Archive) checkShown(ctx context.Context, q question, doc *capture.Document) error {
-	if !doc.Record.HasPayload() {
-		return q.notFound()
-	}
-	if doc.Original == nil || !a.captures.Source.Narrowed() {
-		return nil
-	}
-	selected, err := a.isSelected(ctx, doc.Original)
-	if err == nil && !selected {
-		return capture.ErrNoOriginal
-	}
-	return err
-}
-
-// isSelected reports whether a narrowed Source selects a record that was reached by seeking.
-func (a *Archive) isSelected(ctx context.Context, rec *source.Record) (selected bool, _ error) {
-	if !slices.Contains(a.captures.Source.Files, rec.File) {
-		return a.captures.Source.Selects(rec)
-	}
-	// The index has the verdict of a whole reading, which also knew the record's ordinal.
-	err := a.search(ctx, cdx.Query{URLs: []string{rec.TargetURI()}}, func(e cdx.Entry) error {
-		selected = e.Place() == rec.Place()
-		if selected {
-			return errEnough
-		}
-		return nil
+// withoutReferences returns the header of a revisit without the fields that name its original.
+func withoutReferences(header warc.Header) warc.Header {
+	return slices.DeleteFunc(slices.Clone(header), func(field warc.Field) bool {
+		return strings.HasPrefix(strings.ToLower(field.Name), "warc-refers-to")
 	})
-	return selected, err
 }
 
 // maxSimilar bounds the entries that are compared after a miss.

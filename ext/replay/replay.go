@@ -4,6 +4,7 @@
 // API and Memento. A [Transport] gives it to an http.Client, in place of the network.
 //
 // Only the records that the collection's Source selects are ever shown or listed.
+// A selected revisit has its payload, wherever the original is.
 package replay
 
 import (
@@ -43,6 +44,11 @@ func Open(ctx context.Context, c *capture.Collection) (*Archive, error) {
 		a.index, a.ownsIndex = newIndex(c.Source), true
 		a.captures = &capture.Collection{
 			Source: c.Source, Index: a.index, Originals: c.Originals, OriginalsIndex: c.OriginalsIndex,
+		}
+		if c.Source.Narrowed() && hasIndex {
+			a.captures.Index = index // It has the originals that are not selected too.
+		} else if c.Source.Narrowed() {
+			a.captures.Originals = slices.Concat(c.Source.Files, c.Originals)
 		}
 	}
 	if err := a.index.Load(ctx); err != nil {

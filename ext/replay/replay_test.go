@@ -220,7 +220,7 @@ func TestFindsTheCapture(t *testing.T) {
 }
 
 func TestWithheldRecordsAreNeverShown(t *testing.T) {
-	const page = "<title>Secret</title>"
+	const page = "<title>Copied</title>"
 	src := stored(t, Gzip(
 		Response("http://private.a.example/", "text/html", page, "WARC-Payload-Digest: "+Digest(page)),
 		revisit("http://a.example/copy", "text/html", page, "WARC-Refers-To-Target-URI: http://private.a.example/"),
@@ -233,12 +233,14 @@ func TestWithheldRecordsAreNeverShown(t *testing.T) {
 	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) {
 		return !strings.Contains(rec.TargetURI(), "private"), nil
 	}})
-	hidden := list("Secret", "private")
+	hidden := list("private")
 	for name, c := range collections {
 		t.Run(name, func(t *testing.T) {
 			runExchanges(t, handlerOf(t, c), []exchangeTest{
-				{name: "payload", call: at("/web/2030id_/http://private.a.example/"), status: 404, lacks: hidden[:1]},
-				{name: "revisit", call: at("/web/2030id_/http://a.example/copy"), status: 404, lacks: hidden},
+				{name: "payload", call: at("/web/2030id_/http://private.a.example/"), status: 404,
+					lacks: list(page)},
+				{name: "revisit", call: at("/web/2030id_/http://a.example/copy"), is: page, lacks: hidden},
+				{name: "its banner", call: at("/web/2030/http://a.example/copy", asBrowser...), lacks: hidden},
 				{name: "start", call: at("/"), has: list("Public"), lacks: hidden},
 				{name: "hosts", call: at("/hosts"), has: list("a.example"), lacks: hidden},
 				{name: "search", call: at("/search"), has: list("Public"), lacks: hidden},
