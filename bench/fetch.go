@@ -4,8 +4,6 @@ import (
 	"fmt"
 )
 
-func init() { services["fetch"] = fetchService }
-
 // fetchService records the corpus's files from nginx.
 //
 // $GOWARC may name a program that fetches the URLs of a list with the client of
@@ -15,7 +13,7 @@ func fetchService(b *bench) {
 		return
 	}
 	site := extractSite()
-	server := startNginx(site)
+	server := startNginx(site, oneProcess)
 	defer server.stop()
 	writeURLs(site, server.url, "urls.txt")
 

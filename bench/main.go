@@ -61,7 +61,7 @@ type bench struct {
 }
 
 // services time what needs a server, on a corpus of web pages. Each prints its own table.
-var services = map[string]func(*bench){}
+var services = map[string]func(*bench){"fetch": fetchService, "serve": serveService}
 
 // run prints the tables of the corpus, and returns the rows of the first.
 func (b *bench) run(isWeb bool) []*row {

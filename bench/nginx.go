@@ -12,12 +12,14 @@ import (
 )
 
 const nginxConfig = `daemon off;
-master_process off;
+%s;
 pid nginx.pid;
 events {}
 http {
 	access_log off;
 	sendfile on;
+	tcp_nopush on;
+	keepalive_requests 1000000;
 	types { text/html html; text/css css; text/javascript js; image/png png; }
 	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
 	server { listen %s; root %q; }
@@ -36,22 +38,29 @@ func extractSite() string {
 	return must(filepath.Abs(hosts[0]))
 }
 
-// An nginx is one process that serves a folder on loopback.
+// An nginx serves a folder on loopback.
 type nginx struct {
 	url, dir string
 	cmd      *exec.Cmd
 }
 
-func startNginx(root string) *nginx {
+// The ways in which nginx can run.
+const (
+	oneProcess = "master_process off"
+	allCores   = "worker_processes auto"
+)
+
+func startNginx(root, processes string) *nginx {
 	probe := must(net.Listen("tcp", "127.0.0.1:0"))
 	address := probe.Addr().String()
 	check(probe.Close())
 
 	n := &nginx{url: "http://" + address, dir: must(os.MkdirTemp("", "warc-nginx"))}
-	check(os.WriteFile(filepath.Join(n.dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, address, root), 0o666))
+	config := fmt.Appendf(nil, nginxConfig, processes, address, root)
+	check(os.WriteFile(filepath.Join(n.dir, "nginx.conf"), config, 0o666))
 	n.cmd = exec.Command("nginx", "-p", n.dir, "-c", "nginx.conf", "-e", "stderr")
 	n.cmd.Stderr = os.Stderr
-	n.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // log.Fatal runs no deferred call
+	n.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // log.Fatal runs no deferred call
 	check(n.cmd.Start())
 	for range 100 {
 		if conn, err := net.Dial("tcp", address); err == nil {
@@ -65,7 +74,7 @@ func startNginx(root string) *nginx {
 }
 
 func (n *nginx) stop() {
-	check(n.cmd.Process.Kill())
-	_ = n.cmd.Wait() // it tells of the signal
+	check(n.cmd.Process.Signal(syscall.SIGTERM))
+	_ = n.cmd.Wait() // it may tell of the signal
 	check(os.RemoveAll(n.dir))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -118,7 +119,31 @@ func (a *Archive) best(ctx context.Context, q question, entries []capture.Entry)
 		return capture.Entry{}, q.notFound()
 	}
 	query := capture.Query{URL: q.url, From: q.moment.first(), To: q.moment.last(), Key: cdx.TargetKey}
+	if len(entries) > 1 {
+		query.URL = spellingAt(query, entries)
+	}
 	return a.captures.Choose(ctx, query, entries)
+}
+
+// spellingAt returns the URL as it was at the time of a query. Sites move to https, or gain or lose
+// their www, and keep their old links. Those must not take the reader years back.
+func spellingAt(q capture.Query, entries []capture.Entry) string {
+	const oneCrawl = 24 * 60 * 60 // seconds, in which the very URL still wins
+	withoutOrigin := func(url string) string {
+		_, rest, _ := strings.Cut(withScheme(url), "://")
+		return strings.TrimPrefix(rest, "www.")
+	}
+	wanted, spelling, least := withoutOrigin(q.URL), q.URL, int64(math.MaxInt64)
+	for _, e := range entries {
+		distance := max(q.From.Unix()-e.Date.Unix(), e.Date.Unix()-q.To.Unix(), 0)
+		if e.URI != q.URL {
+			distance += oneCrawl
+		}
+		if distance < least && withoutOrigin(e.URI) == wanted {
+			spelling, least = e.URI, distance
+		}
+	}
+	return spelling
 }
 
 func (a *Archive) choose(ctx context.Context, q question, entries []capture.Entry) (*document, error) {

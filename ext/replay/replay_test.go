@@ -341,3 +341,14 @@ func TestDamage(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOldLinkToASiteThatMovedStaysInItsTime(t *testing.T) {
+	h := handlerFor(t,
+		Response("http://a.example/", "text/plain", "old", in(2010)),
+		Response("https://www.a.example/", "text/plain", "secure twin", "WARC-Date: 2010-01-01T00:01:00Z"),
+		Response("https://www.a.example/", "text/plain", "new", in(2020)))
+	for timestamp, want := range map[string]string{"20100101000100": "old", "2020": "new"} {
+		got := call{path: "/web/" + timestamp + "id_/http://a.example/"}.to(h)
+		Equal(t, "the page at "+timestamp, got.Body.String(), want)
+	}
+}
