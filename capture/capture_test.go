@@ -2,16 +2,19 @@ package capture_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
 
+	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/capture"
 	. "github.com/go-filesystems/warc/internal/warctest"
 	"github.com/go-filesystems/warc/source"
@@ -260,6 +263,59 @@ func TestMapLetsEmitStream(t *testing.T) {
 				return err
 			}))
 			Equal(t, "emit has the rest of the payload", got.String() == payload[10:], true)
+		})
+	}
+}
+
+func TestADamagedCaptureIsNotReplacedByAnOlderOne(t *testing.T) {
+	damaged := []byte(Gzip(ok(page, 2, "v2")))
+	damaged[len(damaged)-8] ^= 1 // the checksum
+	archive := Gzip(ok(page, 1, "v1")) + string(damaged)
+	for _, tc := range []struct {
+		name, archive string
+		want          error
+	}{
+		{"as the latest", archive, warc.ErrCorrupt},
+		{"as an original", archive + Gzip(unchanged(3)), capture.ErrUnread},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if got, err := latest(t, collectionOf(t, tc.archive)); !errors.Is(err, tc.want) {
+				t.Errorf("got %q and error %v, want %v", got, err, tc.want)
+			}
+		})
+	}
+}
+
+func TestLongRunsOfNotModifiedTakeLinearWork(t *testing.T) {
+	const runs, length = 3, 300
+	for name, step := range map[string]time.Duration{"a minute apart": time.Minute, "in one second": 0} {
+		t.Run(name, func(t *testing.T) {
+			var archive bytes.Buffer
+			var want, got []string
+			for i := range runs * length {
+				at := time.Unix(1e9, 0).Add(time.Duration(i) * step).UTC().Format(time.RFC3339)
+				payload, record := fmt.Sprint("v", i/length), unchanged(1)
+				if i%length == 0 {
+					record = ok(page, 1, payload)
+				}
+				archive.WriteString(strings.Replace(record, date(1), at, 1))
+				want = append(want, payload)
+			}
+			var opened atomic.Int64
+			file := &source.File{Opener: func(context.Context, string) (*source.Handle, error) {
+				opened.Add(1)
+				return source.NewHandle(bytes.NewReader(archive.Bytes()), int64(archive.Len()), nil), nil
+			}}
+			c := &capture.Collection{Source: &source.Source{Files: []*source.File{file}}}
+			c.Source.Options.Workers = 2
+			Must(0, capture.Map(t.Context(), c, (*capture.Document).Bytes, func(payload []byte) error {
+				got = append(got, string(payload))
+				return nil
+			}))
+			Equal(t, "payloads", got, want)
+			if limit := int64(8 * len(want)); opened.Load() > limit {
+				t.Errorf("the file was opened %d times, want at most %d", opened.Load(), limit)
+			}
 		})
 	}
 }

@@ -126,11 +126,7 @@ func (c *Collection) isBetter(a, b candidate) bool {
 
 // examine opens a candidate, and gives it its true rank. It leaves the record nil if that is of another URL.
 func (c *Collection) examine(ctx context.Context, q Query, x *candidate, hasRivals bool) error {
-	e := x.Entry
-	if e.Index == "" {
-		e.URI = "" // a scan's hashes may collide, which is nobody's fault
-	}
-	rec, err := c.openEntry(ctx, e)
+	rec, err := c.openCandidate(ctx, x.Entry)
 	if err != nil {
 		return err
 	}

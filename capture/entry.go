@@ -102,6 +102,14 @@ func loosely(target string) string {
 	return b.String()
 }
 
+// openCandidate is openEntry for a caller that tests the URI itself.
+func (c *Collection) openCandidate(ctx context.Context, e Entry) (*source.Record, error) {
+	if e.Index == "" {
+		e.URI = "" // a scan's hashes may collide, which is nobody's fault
+	}
+	return c.openEntry(ctx, e)
+}
+
 // openEntry returns the record that e describes.
 func (c *Collection) openEntry(ctx context.Context, e Entry) (*source.Record, error) {
 	rec, err := c.Source.Open(ctx, e.Place, e.Length)

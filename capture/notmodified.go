@@ -2,34 +2,167 @@ package capture
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"sort"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/source"
 )
 
-// byLastWhole takes what the server had when it answered "not modified":
-// the payload of the last whole 2xx capture of the URI before the revisit.
+// This file finds what the server had when it answered "not modified": the
+// payload of the last whole 2xx capture of the URI before the revisit.
+//
+// Only a record can tell that it is one, so the search opens the captures of one second after
+// another, going back. For each of a long run of such revisits, that would take quadratic time.
+// So once the searches for a URI have opened as many records as it has, its versions are listed.
+
+// A version is a whole 2xx capture, with its exact date, or a capture that cannot be read and so may be one.
+type version struct {
+	Entry
+	failure error
+}
+
+// A history is what long searches have learnt of one URI.
+type history struct {
+	opened atomic.Int64
+
+	mu       sync.Mutex
+	versions []version // nil until they are listed
+}
+
+// shortSearch is how many records a search opens before it is counted in a history.
+const shortSearch = 16
+
 func (s *search) byLastWhole(tables []*table) bool {
-	end := endOfSecond(s.revisit)
-	for {
-		// Only the records can tell the order within a second.
+	last, found := s.lastVersion(tables)
+	if !found {
+		return false
+	}
+	if last.failure != nil { // an earlier one may be another version
+		s.failure = last.failure
+		return false
+	}
+	rec := s.open(last.Entry)
+	if rec == nil {
+		return false
+	}
+	if isRevisit(rec) {
+		defer rec.Close()
+		return s.follow(rec)
+	}
+	return s.take(rec, true)
+}
+
+func (s *search) lastVersion(tables []*table) (last version, found bool) {
+	h, _ := s.tables.histories.load(s.uri)
+	end, opened := endOfSecond(s.revisit), 0
+	for !found && s.ctx.Err() == nil {
+		if all := s.allVersions(h, tables); all != nil {
+			return s.lastOf(all)
+		}
 		var group []Entry
-		group, end = s.secondBefore(tables, end)
-		if group == nil {
-			return false
+		if group, end = s.secondBefore(tables, end); group == nil {
+			break
 		}
-		last, readable := s.lastWholeOf(group)
-		if last != nil && isRevisit(last) {
-			defer last.Close()
-			return s.follow(last)
+		last, found = s.lastOf(s.versionsOf(group))
+		opened += len(group)
+		if h == nil && opened > shortSearch {
+			h = s.tables.histories.keep(s.uri, new(history))
 		}
-		if last != nil || !readable { // an earlier one may be another version
-			return last != nil && s.take(last, true)
+		if h != nil {
+			h.opened.Add(int64(len(group)))
 		}
 	}
+	return last, found
+}
+
+// allVersions returns those of the URI, or nil if it is not worth listing them yet.
+func (s *search) allVersions(h *history, tables []*table) []version {
+	if h == nil {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	captures := 0
+	for _, t := range tables {
+		captures += len(t.dated(s.uri, noDate+1, math.MaxInt64))
+	}
+	if h.versions != nil || h.opened.Load() < int64(captures) {
+		return h.versions
+	}
+	all := []version{}
+	for end := int64(math.MaxInt64); end != noDate; {
+		var group []Entry
+		group, end = s.secondBefore(tables, end)
+		all = append(all, s.versionsOf(group)...)
+	}
+	slices.SortFunc(all, s.compareVersions)
+	if !slices.ContainsFunc(all, version.mayMend) {
+		h.versions = all
+	}
+	return all
+}
+
+// mayMend reports whether the record could not be read for a reason that may pass, such as a lost connection.
+func (v version) mayMend() bool {
+	problem, ok := v.failure.(*source.Error)
+	return ok && problem.Kind == source.Failure
+}
+
+// versionsOf opens the entries, and returns the versions among them in order.
+func (s *search) versionsOf(entries []Entry) (versions []version) {
+	for _, e := range entries {
+		if v, ok := s.versionOf(e); ok {
+			versions = append(versions, v)
+		}
+	}
+	slices.SortFunc(versions, s.compareVersions)
+	return versions
+}
+
+func (s *search) versionOf(e Entry) (_ version, ok bool) {
+	rec, err := s.openCandidate(s.ctx, e)
+	if err != nil {
+		e.Date = e.Date.Truncate(time.Second) // as an index has it
+		return version{e, err}, true
+	}
+	defer rec.Close()
+	if !s.hasURI(rec) {
+		return version{}, false
+	}
+	e.Date = dateOf(rec)
+	isWhole, err := s.isWholeSuccess(rec)
+	return version{e, err}, isWhole || err != nil
+}
+
+func (s *search) compareVersions(a, b version) int {
+	if order := a.Date.Compare(b.Date); order != 0 {
+		return order
+	}
+	return s.comparePlaces(a.Place, b.Place)
+}
+
+// lastOf returns the last of the sorted versions that comes before the revisit.
+func (s *search) lastOf(versions []version) (_ version, found bool) {
+	revisit := version{Entry: entryOf(s.revisit)}
+	if revisit.Date.IsZero() {
+		for _, v := range slices.Backward(versions) {
+			if s.comparePlaces(v.Place, revisit.Place) < 0 {
+				return v, true
+			}
+		}
+		return version{}, false
+	}
+	before := sort.Search(len(versions), func(i int) bool { return s.compareVersions(versions[i], revisit) >= 0 })
+	if before == 0 {
+		return version{}, false
+	}
+	return versions[before-1], true
 }
 
 // secondBefore returns the captures of the URI in the last second before end that has any, and where that starts.
@@ -62,60 +195,19 @@ func (s *search) latestBefore(tables []*table, n int) (entries []Entry) {
 	return entries
 }
 
-// lastWholeOf opens the last of the entries that is a whole 2xx capture, and comes before the revisit.
-func (s *search) lastWholeOf(entries []Entry) (last *source.Record, readable bool) {
-	readable = true
-	for _, e := range entries {
-		rec := s.open(e)
-		if rec == nil {
-			readable = false
-			continue
-		}
-		fits := s.hasURI(rec) && s.precedes(rec, s.revisit) && (last == nil || s.precedes(last, rec))
-		if !fits || !s.isWholeSuccess(rec) {
-			rec.Close()
-			continue
-		}
-		if last != nil {
-			last.Close()
-		}
-		last = rec
-	}
-	return last, readable
-}
-
-func (s *search) precedes(a, b *source.Record) bool {
-	if dateOf(b).IsZero() {
-		return s.comparePlaces(a.Place(), b.Place()) < 0
-	}
-	return cmp.Or(dateOf(a).Compare(dateOf(b)), s.comparePlaces(a.Place(), b.Place())) < 0
-}
-
-func (s *search) isWholeSuccess(rec *source.Record) bool {
+func (s *search) isWholeSuccess(rec *source.Record) (bool, error) {
 	m, err := rec.HTTP()
 	if err != nil || m.Status != "" && !strings.HasPrefix(m.Status, "2") {
-		return false
+		return false, nil //nolint:nilerr // a header that cannot be read shows no success
 	}
 	if isRevisit(rec) {
 		if ref, err := referenceOf(rec.Record); err != nil || ref.notModified {
-			return false
+			return false, nil //nolint:nilerr // nor does an unknown profile
 		}
 	}
-	method, err := s.methodOf(s.ctx, rec, !rec.File.IsRemote())
-	s.failure = cmp.Or(s.failure, err)
-	isGET := method == "" || strings.EqualFold(method, "GET")
-	return isGET && !isPartial(m) && rec.Type() != warc.TypeConversion
-}
-
-// comparePlaces gives the order in which a scan comes to two places. Files that are not the Source's come first.
-func (c *Collection) comparePlaces(a, b source.Place) int {
-	if a.File == b.File {
-		return cmp.Or(cmp.Compare(a.Offset, b.Offset), cmp.Compare(a.Skip, b.Skip))
+	if isPartial(m) || rec.Type() == warc.TypeConversion {
+		return false, nil
 	}
-	files := c.Source.Files
-	return cmp.Or(slices.Index(files, a.File)-slices.Index(files, b.File), strings.Compare(a.File.Name, b.File.Name))
-}
-
-func (c *Collection) sortByPlace(entries []Entry) {
-	slices.SortFunc(entries, func(a, b Entry) int { return c.comparePlaces(a.Place, b.Place) })
+	method, err := s.methodOf(s.ctx, rec, !rec.File.IsRemote())
+	return strings.EqualFold(cmp.Or(method, "GET"), "GET"), err
 }

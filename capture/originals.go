@@ -237,19 +237,12 @@ func (s *search) byHashing(tables []*table) bool {
 	}
 	tries := 0
 	for _, t := range tables {
-		if len(t.algorithms) == 1 && t.algorithms[algorithmOf(s.digest)] {
-			continue
-		}
-		for _, key := range slices.Backward(t.dated(s.uri, noDate, endOfSecond(s.revisit))) {
-			r := t.row(key)
-			if r.revisit || r.algorithm == algorithmOf(s.digest) {
-				continue
-			}
+		for _, key := range slices.Backward(t.unhashedBefore(s.digest, s.uri, endOfSecond(s.revisit))) {
 			tries++
 			if tries > maxHashed {
 				return false
 			}
-			if s.tryPayload(t.entry(r, "")) {
+			if s.tryPayload(t.entry(t.row(key), "")) {
 				return true
 			}
 		}
@@ -268,10 +261,7 @@ func endOfSecond(rec *source.Record) int64 {
 
 // open returns the record of an entry, or nil if it cannot be read.
 func (s *search) open(e Entry) *source.Record {
-	if e.Index == "" {
-		e.URI = "" // a scan's hashes may collide, which is nobody's fault
-	}
-	rec, err := s.openEntry(s.ctx, e)
+	rec, err := s.openCandidate(s.ctx, e)
 	if err != nil {
 		s.failure = err
 	}

@@ -27,6 +27,8 @@ type table struct {
 	byURI    order // then by date
 	byDigest order
 	byBoth   order // the digest and the URI
+	// For an algorithm, the part of byURI that has payloads, but no digest of that algorithm.
+	unhashed memo[uint8, order]
 
 	algorithms map[uint8]bool // of the digests of the rows that have a payload
 	failure    error          // the last file that could not be read
@@ -184,7 +186,26 @@ func (o order) before(reached func(key uint64) bool) order {
 
 // dated returns the keys of the rows of a URI from one microsecond up to, but not including, another.
 func (t *table) dated(target string, from, to int64) order {
-	return t.byURI.run(hashOf(target)).
+	return t.datedIn(t.byURI, target, from, to)
+}
+
+// unhashedBefore is like dated, for the rows whose payloads must be hashed to be compared with d.
+func (t *table) unhashedBefore(d payloadDigest, target string, end int64) order {
+	algorithm := algorithmOf(d)
+	keys, ok := t.unhashed.load(algorithm)
+	if !ok {
+		for _, key := range t.byURI {
+			if r := t.row(key); !r.revisit && r.algorithm != algorithm {
+				keys = append(keys, key)
+			}
+		}
+		t.unhashed.keep(algorithm, keys)
+	}
+	return t.datedIn(keys, target, noDate, end)
+}
+
+func (t *table) datedIn(byURI order, target string, from, to int64) order {
+	return byURI.run(hashOf(target)).
 		from(func(key uint64) bool { return t.row(key).date >= from }).
 		before(func(key uint64) bool { return t.row(key).date >= to })
 }

@@ -18,8 +18,24 @@ type tables struct {
 	lines     lazyTable // all the entries of the indexes
 	archives  lazyTable // the records of all the archives that the indexes name
 
-	mu    sync.Mutex
-	byURL map[string]*table // the entries of URLs that have many
+	byURL     memo[string, *table]   // the entries of URLs that have many
+	histories memo[string, *history] // of URIs that have long runs of "not modified"
+	numbering atomic.Pointer[numbering]
+}
+
+// A memo is a map for many goroutines, whose values never change. The zero value is empty.
+type memo[K comparable, V any] struct{ values sync.Map }
+
+func (m *memo[K, V]) load(key K) (value V, ok bool) {
+	kept, _ := m.values.Load(key)
+	value, ok = kept.(V)
+	return value, ok
+}
+
+// keep stores a value, unless the key has one already, and returns the one that it has then.
+func (m *memo[K, V]) keep(key K, value V) V {
+	kept, _ := m.values.LoadOrStore(key, value)
+	return kept.(V)
 }
 
 type lazyTable struct {
@@ -107,13 +123,10 @@ func (c *Collection) archivesTable(ctx context.Context) (*table, error) {
 // urlTable returns the entries that the indexes have for a URL.
 // A long list is kept, or a URL with many revisits would take quadratic time.
 func (c *Collection) urlTable(ctx context.Context, url string) (*table, error) {
-	c.tables.mu.Lock()
-	t := c.tables.byURL[url]
-	c.tables.mu.Unlock()
-	if t != nil {
+	if t, ok := c.tables.byURL.load(url); ok {
 		return t, nil
 	}
-	t = new(table)
+	t := new(table)
 	add := func(e Entry) error {
 		if e.URI != "" && !maySpell(e.URI, url) {
 			return nil
@@ -129,12 +142,7 @@ func (c *Collection) urlTable(ctx context.Context, url string) (*table, error) {
 	t.seal()
 	const worthKeeping = 32
 	if t.size >= worthKeeping {
-		c.tables.mu.Lock()
-		defer c.tables.mu.Unlock()
-		if c.tables.byURL == nil {
-			c.tables.byURL = map[string]*table{}
-		}
-		c.tables.byURL[url] = t
+		c.tables.byURL.keep(url, t)
 	}
 	return t, nil
 }
@@ -146,7 +154,8 @@ func (t *table) addEntry(e Entry) error {
 	return nil
 }
 
-// scan adds the sound captures and continuations of files to t.
+// scan adds the captures and continuations of files to t. A damaged capture gets a row too, if its header
+// could be read. A look-up then fails, as it would through an index, and does not answer with another version.
 func (c *Collection) scan(ctx context.Context, t *table, files []*source.File) error {
 	if len(files) == 0 {
 		return nil
@@ -161,6 +170,8 @@ func (c *Collection) scan(ctx context.Context, t *table, files []*source.File) e
 			sound, _ := slices.BinarySearch(unverified, damage.Ordinal-damage.Suspect)
 			t.size -= len(unverified) - sound
 			unverified = unverified[:sound]
+		} else if r, ok := damagedRow(e); ok && len(unverified) == 0 {
+			t.add(r, tableFile{file: e.File})
 		}
 		return nil
 	}
@@ -205,9 +216,23 @@ func scanRecord(rec *source.Record) (scanned, error) {
 		r.id = hashOf(segmentOf(rec))
 		return scanned{r, rec}, nil
 	}
-	r := newRow(rec.Place(), rec.Position().Length, rec.TargetURI(), dateOf(rec), d)
+	return scanned{captureRow(rec, rec.Place(), rec.Position().Length, d), rec}, nil
+}
+
+// damagedRow returns the row for a problem, if that is damage to a capture which starts a member.
+func damagedRow(e *source.Error) (_ row, ok bool) {
+	rec := &source.Record{Record: &warc.Record{Header: e.Header}}
+	at, ok := e.Place()
+	if !ok || at.Skip > 0 || e.Kind != source.Damage || !rec.HasPayload() {
+		return row{}, false
+	}
+	return captureRow(rec, at, 0, digestOf(rec.Record)), true
+}
+
+func captureRow(rec *source.Record, at source.Place, length int64, d payloadDigest) row {
+	r := newRow(at, length, rec.TargetURI(), dateOf(rec), d)
 	r.id, r.revisit = hashOf(bareID(rec.RecordID())), isRevisit(rec)
-	return scanned{r, rec}, nil
+	return r
 }
 
 // computeDigest returns the SHA-1 of a payload, or none if it cannot be read.
