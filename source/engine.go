@@ -3,6 +3,8 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -133,12 +135,25 @@ func (e *engine) visit(it *item, results *buffer.Arena) {
 	if it.record == nil {
 		return
 	}
+	defer func() {
+		if value := recover(); value != nil {
+			it.err = &workPanic{value, debug.Stack()}
+		}
+	}()
 	it.record.results = results
 	it.selected, it.err = selects(e.filters, it.record)
 	if it.selected && it.err == nil {
 		it.result, it.err = e.work(it.record)
 	}
 }
+
+// A workPanic carries a panic from a worker, where nobody could recover it, to the goroutine that runs the job.
+type workPanic struct {
+	value any
+	stack []byte
+}
+
+func (p *workPanic) Error() string { return fmt.Sprintf("%v\n\n%s", p.value, p.stack) }
 
 // deliver passes on the results of a batch, after any work that is still to do on it.
 func (e *engine) deliver(b *batch) error {
@@ -214,6 +229,9 @@ func (e *engine) deliverItem(it *item) error {
 		return e.report(it.problem)
 	}
 	err := it.err
+	if _, ok := err.(*workPanic); ok {
+		panic(err)
+	}
 	if err == nil && it.selected {
 		err = e.emit(it.result)
 	}

@@ -9,6 +9,8 @@ type feeder struct {
 	part   *part
 	batch  *batch
 	err    error // that has ended the job, in a callback that could not return it
+
+	emitting bool // a record that is still being read
 }
 
 // feed reads a part in order. The workers decode ahead of it, and work on the records behind it.
@@ -24,15 +26,20 @@ func (e *engine) feed(w *window, p *part) error {
 	if report := e.Source.OnProgress; report != nil && !e.Silent {
 		r.onProgress = func(offset int64) { report(p.file, offset) }
 	}
+	isRead := false
+	defer func() {
+		if !isRead {
+			w.abandon() // before the file is closed, which the workers may be using
+			r.close()
+		}
+	}()
 	if err := r.read(p, f.addRecord); err != nil {
-		f.err = err
+		return err
 	}
 	if f.err != nil {
-		w.abandon() // before the file is closed, which the workers may be using
-		r.close()
 		return f.err
 	}
-	f.batch.ends = r
+	isRead, f.batch.ends = true, r
 	return f.submit()
 }
 
@@ -74,6 +81,13 @@ func (f *feeder) stream(rec *Record) error {
 	if err := f.flush(); err != nil {
 		return err
 	}
+	if f.part.mayWait {
+		if err := f.idle(f.window); err != nil {
+			return err
+		}
+	}
+	f.emitting = true
+	defer func() { f.emitting = false }()
 	return f.deliverItem(&it)
 }
 
@@ -104,6 +118,9 @@ func (f *feeder) flush() error {
 
 // stall is called when a pipe has nothing to give for now.
 func (f *feeder) stall() error {
+	if f.emitting {
+		return nil // OnIdle might flush the very buffer that emit is reading into
+	}
 	if err := f.flush(); err != nil {
 		return err
 	}

@@ -140,6 +140,10 @@ func (f *File) Handle(ctx context.Context) (*Handle, error) {
 // open opens f without waiting for the end of a pipe. If seek is set, a pipe is recorded even if it is not spooled.
 func (f *File) open(ctx context.Context, seek bool) (*Handle, error) {
 	f.mu.Lock()
+	if f.drained { // and opening a named pipe again would wait for ever
+		f.mu.Unlock()
+		return nil, errDrained
+	}
 	if f.recording == nil && !f.spooled && !seek {
 		f.mu.Unlock()
 		return f.openName(ctx, ctx)

@@ -62,10 +62,10 @@ func (s *Source) localInputs() (*inputSet, error) {
 	s.cache.listing.Lock()
 	defer s.cache.listing.Unlock()
 	known := s.cache.inputs
-	if known != nil && known.protected == len(s.protected) && slices.Equal(known.files, s.Files) {
+	if known != nil && known.protected == len(s.protected) && isSameSlice(known.files, s.Files) {
 		return known, nil
 	}
-	inputs := &inputSet{files: slices.Clone(s.Files), protected: len(s.protected), byInode: map[uint64][]fs.FileInfo{}}
+	inputs := &inputSet{files: s.Files, protected: len(s.protected), byInode: map[uint64][]fs.FileInfo{}}
 	for _, f := range s.Files {
 		inputs.add(f)
 	}
@@ -81,3 +81,6 @@ func (s *Source) localInputs() (*inputSet, error) {
 	s.cache.inputs = inputs
 	return inputs, nil
 }
+
+// isSameSlice takes constant time, however many files there are.
+func isSameSlice(a, b []*File) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

@@ -1,6 +1,8 @@
 package source_test
 
 import (
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -12,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -189,4 +192,70 @@ func TestOpenGivesTheRecordAtEveryPlace(t *testing.T) {
 			})
 		}
 	}
+}
+
+type closerFunc func()
+
+func (f closerFunc) Close() error {
+	f()
+	return nil
+}
+
+func TestAPanicInWorkComesToTheCallerAndLeavesNoFileOpen(t *testing.T) {
+	stored := strings.Join(Crawl(rand.New(rand.NewPCG(1, 1)), 400, 100), "")
+	for name, size := range map[string]int64{"small files": int64(len(stored)), "files of unknown size": 0} {
+		t.Run(name, func(t *testing.T) {
+			var open atomic.Int64
+			opener := func(context.Context, string) (*source.Handle, error) {
+				open.Add(1)
+				closer := closerFunc(func() { open.Add(-1) })
+				return source.NewHandle(strings.NewReader(stored), int64(len(stored)), closer), nil
+			}
+			src := &source.Source{Options: warc.Options{Workers: 4}}
+			for range 8 {
+				src.Files = append(src.Files, &source.File{Opener: opener, Size: size})
+			}
+			emitted := 0
+			defer func() {
+				Equal(t, "the panic has the value", strings.HasPrefix(fmt.Sprint(recover()), "oops"), true)
+				Equal(t, "results", emitted, 100)
+				Equal(t, "open files", open.Load(), int64(0))
+			}()
+			work := func(rec *source.Record) (bool, error) {
+				if rec.Position().Ordinal >= 100 {
+					panic("oops")
+				}
+				return true, nil
+			}
+			Must(0, source.Map(t.Context(), src, work, func(bool) error {
+				emitted++
+				return nil
+			}))
+		})
+	}
+}
+
+// A slowReader pauses before each read, for long enough that a pipe counts as idle.
+type slowReader struct{ io.Reader }
+
+func (r slowReader) Read(p []byte) (int, error) {
+	time.Sleep(10 * time.Millisecond)
+	return r.Reader.Read(p)
+}
+
+func TestFlushingOnIdleAltersNoByte(t *testing.T) {
+	block := Text(rand.New(rand.NewPCG(1, 1)), 600<<10)
+	pipe := io.NopCloser(slowReader{strings.NewReader(Resource("dns:a", block))})
+	var got strings.Builder
+	out := bufio.NewWriterSize(struct{ io.Writer }{&got}, 1<<20)
+	src := &source.Source{
+		Files:  []*source.File{{Open: func() (io.ReadCloser, error) { return pipe, nil }}},
+		OnIdle: func() { Must(0, out.Flush()) },
+	}
+	Must(0, src.Each(t.Context(), func(rec *source.Record) error {
+		_, err := out.ReadFrom(rec)
+		return err
+	}))
+	Must(0, out.Flush())
+	Equal(t, "the output is the block", got.String() == block, true)
 }

@@ -36,7 +36,7 @@ type Source struct {
 	// OnProgress is told how far into a file reading has come.
 	OnProgress func(f *File, offset int64)
 	// OnIdle is told that all records so far are dealt with, and that the next has yet to come
-	// through a pipe. That is the time to flush output.
+	// through a pipe. That is the time to flush output. It is never called while emit is running.
 	OnIdle func()
 
 	filters   []Filter
@@ -61,6 +61,7 @@ func (s *Source) Each(ctx context.Context, do func(*Record) error) error {
 // An error from work or emit ends the job, unless it is the record's: one from
 // reading its block or its HTTP body, or from [Record.Problem]. Those go to
 // [Source.Report]. Either way, emit is not called if work fails.
+// A panic in work comes to the caller's goroutine in its turn, with the text of its value and its stack.
 func Map[T any](ctx context.Context, src *Source, work func(*Record) (T, error), emit func(T) error) error {
 	return Run(ctx, Pass{Source: src}, work, emit)
 }
