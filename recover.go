@@ -168,10 +168,10 @@ func (r *Reader) scan() error {
 		if n < 0 {
 			n = max(len(b)-len(syntax.Magic), 0) + 1 // the end of b may be the start of the magic
 		}
-		if r.mayBeGzip() {
-			if i := bytes.Index(b[:min(len(b), n+2)], []byte(stream.GzipMagic)); i >= 0 {
+		if r.mayBeCompressed() {
+			if i := stream.IndexMember(b[:min(len(b), n+3)]); i >= 0 {
 				r.s.Advance(i)
-				if r.s.TryGzip(syntax.StartsRecord) {
+				if r.s.TryMember(syntax.StartsRecord) {
 					return nil
 				}
 				r.s.Advance(1)
@@ -185,8 +185,8 @@ func (r *Reader) scan() error {
 	}
 }
 
-// mayBeGzip reports whether a file that is taken for plain could be a .warc.gz whose first bytes are damaged.
-func (r *Reader) mayBeGzip() bool {
+// mayBeCompressed reports whether a file that is taken for plain could be a compressed one whose first bytes are damaged.
+func (r *Reader) mayBeCompressed() bool {
 	return !r.compressed() && r.history.badStart && r.history.soundRecords < 2
 }
 

@@ -46,13 +46,28 @@ func (d *Dictionary) codec() (Decompressor, error) {
 	return d.create(d.data)
 }
 
+// startsDictionary reports whether head is the magic of a dictionary. One
+// byte may be damaged, since without its dictionary no frame of a file can be read.
+func startsDictionary(head []byte) bool {
+	if len(head) < len(dictionaryMagic) || isSkippable(head) && head[0] != dictionaryMagic[0] {
+		return false
+	}
+	wrong := 0
+	for i := range len(dictionaryMagic) {
+		if head[i] != dictionaryMagic[i] {
+			wrong++
+		}
+	}
+	return wrong <= 1
+}
+
 // readDictionary returns nil for a file that has none.
 func readDictionary(in *input, create Codec) ([]byte, error) {
 	head, err := in.peek(0, 8)
 	if err != nil && err != io.EOF {
 		return nil, err
 	}
-	if len(head) < 8 || string(head[:4]) != dictionaryMagic {
+	if len(head) < 8 || !startsDictionary(head) {
 		return nil, nil
 	}
 	size := binary.LittleEndian.Uint32(head[4:])

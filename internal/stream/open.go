@@ -45,7 +45,7 @@ func Open(r io.Reader, workers int, codecs map[string]Codec) (*Stream, error) {
 // Open recognises the compression of r by its first bytes. Offsets count from
 // the start of r if it can seek, and otherwise from where it is now.
 func (c Config) Open(r io.Reader) (*Stream, error) {
-	s := &Stream{pool: cmp.Or(c.Pool, alone), in: newInput(r)}
+	s := &Stream{pool: cmp.Or(c.Pool, alone), in: newInput(r), zstd: c.Codecs["zstd"]}
 	if c.Expect > 0 {
 		s.in.step = int(min(c.Expect+1, pageSize)) // one more, to find the end without a second page
 		s.in.first = s.in.step
@@ -58,12 +58,12 @@ func (c Config) Open(r io.Reader) (*Stream, error) {
 	switch {
 	case isGzip(head):
 		s.useGzip()
-	case isZstd(head):
-		if c.Codecs["zstd"] == nil {
+	case isZstd(head), s.zstd != nil && startsDictionary(head):
+		if s.zstd == nil {
 			return nil, errNoZstd
 		}
 		dictionary := cmp.Or(c.Dictionary, new(Dictionary))
-		if err := dictionary.load(s.in, c.Codecs["zstd"]); err != nil {
+		if err := dictionary.load(s.in, s.zstd); err != nil {
 			return nil, err
 		}
 		s.useZstd(dictionary)
@@ -77,7 +77,7 @@ func (c Config) Open(r io.Reader) (*Stream, error) {
 
 // fork returns a Stream of the same file through another reader, to Seek in.
 func (s *Stream) fork(r io.ReadSeeker) *Stream {
-	f := &Stream{pool: alone, in: newInput(r), compression: s.compression}
+	f := &Stream{pool: alone, in: newInput(r), compression: s.compression, zstd: s.zstd}
 	switch d := s.dec.(type) {
 	case *gzipDecoder:
 		f.useGzip()

@@ -61,15 +61,51 @@ func (s *Stream) inflatesTo(stored []byte, isStart func([]byte) bool) bool {
 	return isStart(s.probe.window[:end])
 }
 
-// TryGzip turns a plain Stream into a gzip one if a member that passes isStart
-// is next. That is how a .warc.gz looks when its first bytes are damaged.
-func (s *Stream) TryGzip(isStart func([]byte) bool) bool {
-	if stored, _ := s.Peek(2 * StartSize); s.compression != "" || !s.inflatesTo(stored, isStart) {
+// IndexMember returns the index of the first magic of gzip or zstd in b, or -1.
+func IndexMember(b []byte) int {
+	first := bytes.Index(b, []byte(GzipMagic))
+	if first >= 0 {
+		b = b[:first]
+	}
+	if i := bytes.Index(b, []byte(ZstdMagic)); i >= 0 {
+		return i
+	}
+	return first
+}
+
+// TryMember turns a plain Stream into a compressed one if a member that passes isStart
+// is next. That is how a .warc.gz or a .warc.zst looks when its first bytes are damaged.
+func (s *Stream) TryMember(isStart func([]byte) bool) bool {
+	stored, _ := s.Peek(2 * StartSize) // an error comes again
+	switch {
+	case s.compression != "":
+		return false
+	case s.inflatesTo(stored, isStart):
+		s.useGzip()
+	case isZstd(stored) && s.frameDecodesTo(isStart):
+		s.useZstd(&Dictionary{create: s.zstd})
+	default:
 		return false
 	}
-	s.useGzip()
 	s.Seek(Point{Offset: s.pos, Pos: s.pos})
 	return true
+}
+
+// frameDecodesTo tests a guess at a zstd frame. That takes a whole block, so a file gets only so many guesses.
+func (s *Stream) frameDecodesTo(isStart func([]byte) bool) bool {
+	const firstBlock, maxGuesses = 129 << 10, 64
+	if s.zstd == nil || s.frameGuesses >= maxGuesses {
+		return false
+	}
+	s.frameGuesses++
+	stored, _ := s.Peek(firstBlock)
+	codec, err := s.zstd(nil)
+	if err != nil || codec.Reset(bytes.NewReader(stored)) != nil {
+		return false
+	}
+	start := make([]byte, StartSize)
+	n, _ := codec.Read(start)
+	return isStart(start[:n])
 }
 
 // find returns the offset of the next magic, or that of the error which ends the search.

@@ -64,6 +64,7 @@ type Stream struct {
 	in          *input
 	dec         decoder
 	compression string
+	zstd        Codec       // or nil
 	onPoint     func(Point) // is told of each place where decoding can restart
 
 	buf    []byte         // decoded and unread
@@ -80,6 +81,8 @@ type Stream struct {
 	furthest  int64     // the greatest pos that Rewind has left
 	rescanned int64     // stored bytes that Resync has gone over twice
 	probe     *snapshot // scratch space for inflatesTo
+
+	frameGuesses int // by frameDecodesTo
 }
 
 // Compression returns "gzip" or "zstd", or "" for a plain file.
