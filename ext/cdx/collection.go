@@ -64,6 +64,9 @@ func (c *Collection) Search(ctx context.Context, q Query, do func(Entry) error) 
 	if err != nil {
 		return err
 	}
+	if m.hostless { // the table of the ranges lacks those records
+		p = &plan{sorted: p.sorted, unsorted: p.unsorted, ranges: p.ranges, byFile: p.byFile}
+	}
 	searchers := slices.Concat(p.sorted, p.rangesTable)
 	if len(p.unsorted)+len(p.unreadRanges()) > 0 {
 		found, err := newTable(ctx, func(add func(*Entry) error) error { return c.readUnsorted(ctx, p, m, add) })

@@ -248,5 +248,5 @@ func (m *matcher) hasDomainOf(host string) bool {
 
 // mayWantFrom reports whether any of the wanted captures can be in a domain.
 func (m *matcher) mayWantFrom(domain string) bool {
-	return m.all || m.hostless || slices.ContainsFunc(domainSpans(domain), m.narrow.meet)
+	return m.all || slices.ContainsFunc(domainSpans(domain), m.narrow.meet)
 }

@@ -32,19 +32,27 @@ func (x *indexFile) eachDomainLine(ctx context.Context, do func(crawl.Line) erro
 	})
 }
 
+// anyFileSize is the length of a range that holds a whole file.
+const anyFileSize = 1 << 62
+
 // eachRange calls do with the ranges that may hold what m wants.
+// No line is for a URL without a host, so for one of those that is every file, whole.
 func (c *Collection) eachRange(ctx context.Context, x *indexFile, m *matcher, do func(*Entry) error) error {
 	firsts := map[string]int64{} // the offset in the first line that names each file
 	err := x.eachDomainLine(ctx, func(line crawl.Line) error {
-		if _, ok := firsts[line.File]; !ok {
+		_, isKnown := firsts[line.File]
+		if !isKnown {
 			firsts[line.File] = line.Offset
 		}
-		if line.Length == 0 || !m.mayWantFrom(line.Domain) {
+		if m.hostless && isKnown || !m.hostless && (line.Length == 0 || !m.mayWantFrom(line.Domain)) {
 			return nil
 		}
 		file, err := c.archives.find(ctx, x, line.File)
 		if file == nil {
 			return err
+		}
+		if m.hostless {
+			return do(&Entry{Filename: line.File, File: file, Length: anyFileSize, Index: x.File})
 		}
 		r, err := line.Locate(ctx, file, firsts[line.File], c.readingOptions().Codecs)
 		if err != nil {
@@ -61,7 +69,9 @@ func (c *Collection) readRanges(ctx context.Context, x *indexFile, m *matcher, d
 	var size int64
 	err := c.eachRange(ctx, x, m, func(e *Entry) error {
 		ranges[e.File] = append(ranges[e.File], source.Range{Offset: e.Offset, Length: e.Length})
-		size += e.Length
+		if !m.hostless { // a table of the lines' records would spare none of that
+			size += e.Length
+		}
 		return nil
 	})
 	if err != nil {

@@ -147,7 +147,13 @@ func (r *rule) chooseFor(ctx context.Context, url *request) (*candidate, error) 
 	for i := range candidates {
 		entries[i] = candidates[i].Entry
 	}
-	for len(entries) > 0 {
+	for tries := 0; len(entries) > 0; tries++ {
+		if tries == maxTries {
+			var err error
+			if entries, err = r.matching(ctx, candidates, entries); err != nil || len(entries) == 0 {
+				return nil, err
+			}
+		}
 		e, err := r.collection.Choose(ctx, query, entries)
 		var best *candidate
 		if err == nil {
@@ -169,6 +175,35 @@ func (r *rule) chooseFor(ctx context.Context, url *request) (*candidate, error) 
 		}
 	}
 	return nil, nil
+}
+
+// maxTries is how many of the best candidates may fail to match before all the rest are tested.
+// To go on choosing among them one by one would take quadratic time.
+const maxTries = 16
+
+// matching returns those of the entries, which are some of the candidates, whose records match.
+func (r *rule) matching(ctx context.Context, candidates []candidate, entries []capture.Entry) ([]capture.Entry, error) {
+	isLeft := make(map[source.Place]bool, len(entries))
+	for _, e := range entries {
+		isLeft[e.Place] = true
+	}
+	entries = entries[:0]
+	for i := range candidates {
+		if !isLeft[candidates[i].Place] {
+			continue
+		}
+		c, err := r.confirm(ctx, &candidates[i])
+		if err != nil {
+			_, err = r.passOver(err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if c != nil {
+			entries = append(entries, c.Entry)
+		}
+	}
+	return entries, nil
 }
 
 // confirm returns c if its record matches, and otherwise nil.

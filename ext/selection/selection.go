@@ -133,8 +133,8 @@ func (o *Outcome) Narrow(ctx context.Context) error {
 	if !o.IsSelective() && o.index == nil {
 		return nil
 	}
-	if len(o.digests) > 0 {
-		o.src.Spool() // a payload may have to be read again, to be hashed
+	if len(o.digests)+len(o.statuses)+len(o.mediaTypes) > 0 {
+		o.src.Spool() // a payload may have to be hashed, or the original of a revisit be asked for its header
 	}
 	o.useOwnIndexes(ctx)
 	r := &rule{Outcome: o}
