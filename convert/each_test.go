@@ -108,6 +108,17 @@ func TestEachInAnotherFormat(t *testing.T) {
 	Equal(t, "the ARC file's first record", recordsIn(t, filepath.Join(out, "e.warc.gz"))[0].Type(), warc.TypeWarcinfo)
 }
 
+func TestEachConvertsNoARCFileOfWhichOnlyTheHeaderIsLeft(t *testing.T) {
+	dir, out := tree{"a.arc": Filedesc + ARCRecord("dns:secret", "1")}.write(t), t.TempDir()
+	src := folderSource(t, dir)
+	src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) {
+		return rec.TargetURI() != "dns:secret", nil
+	}})
+	result := Must(convert.Options{}.Each(t.Context(), src, convert.Folder{Path: out, Format: "warc"}))
+	Equal(t, "the files", Files(out), []string(nil))
+	Equal(t, "the number of empty inputs", len(result.Empty), 1)
+}
+
 func TestEachRefusesTwoInputsOfOneName(t *testing.T) {
 	dir, out := tree{"1/a.warc": response("a", 1, "a"), "2/a.warc": response("b", 1, "b")}.write(t), t.TempDir()
 	folder := convert.Folder{Path: filepath.Join(out, "new")}

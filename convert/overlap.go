@@ -15,7 +15,8 @@ import (
 // An overlap counts the kept captures that have the payload of a dropped one.
 // After a takedown, those are the copies that remain under other URLs.
 //
-// Two full records are compared by their bytes. A revisit has only its digest to go by.
+// Two full records are compared by their bytes. A revisit goes by its digest, which a 304 may lack,
+// and by whether it loses its original.
 type overlap struct {
 	kept                     list[payloadKeys]
 	droppedContents          keySet
@@ -23,8 +24,11 @@ type overlap struct {
 	droppedDigestsOfRevisits keySet
 }
 
-// payloadKeys stand for the payload of a capture. A revisit has no content. Both are 0 if there is no payload.
-type payloadKeys struct{ Content, Digest key }
+// payloadKeys stand for the payload of a capture. All are 0 if there is none.
+type payloadKeys struct {
+	Content, Digest key // a revisit has no content
+	Revisit         key // the place of a kept revisit
+}
 
 // payloadKeysOf reads the block of rec, if that is streamed.
 func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
@@ -96,12 +100,13 @@ func (o *overlap) add(keys payloadKeys, kept bool) error {
 	return nil
 }
 
-func (o *overlap) count() (n int, err error) {
+// count takes the places of the revisits that lose their original.
+func (o *overlap) count(orphaned keySet) (n int, err error) {
 	slices.Sort(o.droppedContents)
 	slices.Sort(o.droppedDigests)
 	slices.Sort(o.droppedDigestsOfRevisits)
 	err = o.kept.each(func(keys payloadKeys) error {
-		isRevisitOfDropped := keys.Content == 0 && o.droppedDigests.has(keys.Digest)
+		isRevisitOfDropped := keys.Content == 0 && (o.droppedDigests.has(keys.Digest) || orphaned.has(keys.Revisit))
 		if isRevisitOfDropped || o.droppedContents.has(keys.Content) || o.droppedDigestsOfRevisits.has(keys.Digest) {
 			n++
 		}

@@ -15,27 +15,35 @@ func (j *job) mayOrphan() bool {
 	return j.Revisits == Dedupe || j.Revisits == KeepRevisits && j.src.Narrowed()
 }
 
-// needsOf returns the places of the records among the inputs that lead from a revisit to its payload.
-// It is an orphan if there is no such way even now.
-func (j *job) needsOf(revisit *source.Record) (needs []key, orphan bool, _ error) {
+// A dependence is what a revisit needs of the inputs.
+type dependence struct {
+	on         []key // the places of the records that it refers to
+	hasPayload bool  // one that is not empty
+	orphan     bool  // there is no way to its payload even now
+}
+
+func (j *job) dependenceOf(revisit *source.Record) (dep dependence, _ error) {
 	d, err := j.Collection.Document(j.ctx, revisit)
 	isMissing := errors.Is(err, capture.ErrNoOriginal) && !errors.Is(err, capture.ErrUnread)
 	if isMissing || errors.Is(err, capture.ErrProfile) {
-		return nil, true, nil
+		return dependence{orphan: true}, nil
 	}
 	if err != nil {
-		return nil, false, err
+		return dep, err
 	}
 	defer d.Close()
-	if d.Original == nil {
-		return nil, false, nil
+	dep.hasPayload = d.Original != nil
+	// Even a revisit that can do without the record that it names must not go on naming one that is taken down.
+	places, err := j.Collection.Referents(j.ctx, d)
+	if err != nil {
+		return dep, err
 	}
-	for _, at := range append(d.Via, d.Original.Place()) {
+	for _, at := range places {
 		if !j.isElsewhere(at.File) {
-			needs = append(needs, keyOf(at))
+			dep.on = append(dep.on, keyOf(at))
 		}
 	}
-	return needs, false, nil
+	return dep, nil
 }
 
 // isElsewhere reports whether f is one of the Collection's originals, which no selection touches.
@@ -85,12 +93,12 @@ func (j *job) mustBeWhole(revisit *source.Record) (whole, orphan bool, _ error) 
 	case j.survey != nil:
 		return j.survey.whole.has(keyOf(revisit.Place())), false, nil
 	}
-	needs, orphan, err := j.needsOf(revisit)
-	if err != nil || len(needs) == 0 {
-		return false, orphan, err
+	dep, err := j.dependenceOf(revisit)
+	if err != nil || len(dep.on) == 0 {
+		return false, dep.orphan, err
 	}
 	selected, err := j.selected()
-	return slices.ContainsFunc(needs, func(on key) bool { return !selected.has(on) }), false, err
+	return slices.ContainsFunc(dep.on, func(on key) bool { return !selected.has(on) }), false, err
 }
 
 // wholeEntry returns the entry of a revisit as a full record.

@@ -221,3 +221,30 @@ func TestAnOriginalThatCannotBeLookedUpIsAnError(t *testing.T) {
 	_, err := o.ToWARC(t.Context(), without(src, "c"), filepath.Join(dir, "out.warc"))
 	wantError(t, "ToWARC", err, capture.ErrUnread)
 }
+
+func TestNoRevisitGoesOnNamingADroppedRecord(t *testing.T) {
+	const moved = "HTTP/1.1 301 Moved\r\n\r\n"
+	unmodified := Record("revisit", "HTTP/1.1 304 No\r\n\r\n", append(captureFields("b", 2),
+		"WARC-Target-URI: http://a/b", "WARC-Profile: "+notModified, "WARC-Refers-To: <urn:a>")...)
+	for _, tc := range []struct {
+		name, archive, want string
+		sharing             int
+	}{
+		{"empty, by ID", response("a", 1, "") + revisit("b", 2, moved, "", "WARC-Refers-To: <urn:a>"), "b", 0},
+		{"empty, by URI",
+			response("a", 1, "") + revisit("b", 2, moved, "", "WARC-Refers-To-Target-URI: http://a/a"), "b", 0},
+		{"empty, of another",
+			response("a", 1, "") + response("c", 1, "") + revisit("b", 2, moved, "", "WARC-Refers-To: <urn:c>"),
+			"c b>c", 0},
+		{"of a revisit", response("c", 1, page) + revisit("a", 2, "", page, "WARC-Refers-To: <urn:c>") +
+			revisit("b", 3, "", page, "WARC-Refers-To: <urn:a>", "WARC-Refers-To-Target-URI: http://a/a"), "c b", 2},
+		{"a 304 without a digest", response("a", 1, page) + unmodified, "b", 1},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			result, path := toWARC(t, convert.Options{}, without(piped(tc.archive), "a"))
+			Equal(t, "the records", outline(t, path), tc.want)
+			Equal(t, "the dropped URI is named", strings.Contains(ReadFile(t, path), "http://a/a"), false)
+			Equal(t, "SharedPayloads", result.SharedPayloads, tc.sharing)
+		})
+	}
+}

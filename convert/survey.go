@@ -3,6 +3,7 @@ package convert
 import (
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/internal/dedupe"
@@ -60,8 +61,7 @@ type finding struct {
 	fingerprint fingerprint
 	payloadKeys payloadKeys
 	payload     *dedupe.Payload // if it can be deduplicated
-	needs       []key           // of a revisit
-	orphan      bool
+	dependence  dependence      // of a revisit
 }
 
 // needsSurvey reports whether ToWARC must read its inputs twice.
@@ -101,10 +101,10 @@ func (j *job) surveyWith(whole bool) (err error) {
 	if err := j.endReading(); err != nil {
 		return err
 	}
-	if j.result.SharedPayloads, err = s.overlap.count(); err != nil {
+	if err := s.settle(); err != nil {
 		return err
 	}
-	if err := s.settle(); err != nil {
+	if j.result.SharedPayloads, err = s.overlap.count(s.whole); err != nil {
 		return err
 	}
 	return j.reportInputs()
@@ -116,18 +116,15 @@ func (j *job) examine(rec *source.Record) (f *finding, err error) {
 	if f.selected, err = j.src.Selects(rec); err != nil {
 		return nil, err
 	}
-	if j.Transform != nil {
-		return f, nil
-	}
 	if j.src.Narrowed() {
 		if f.payloadKeys, err = payloadKeysOf(rec); err != nil {
 			return nil, err
 		}
 	}
 	switch {
-	case !f.selected:
+	case !f.selected || j.Transform != nil:
 	case isRevisit(rec) && j.mayOrphan():
-		f.needs, f.orphan, err = j.needsOf(rec)
+		f.dependence, err = j.dependenceOf(rec)
 	case j.Revisits == Dedupe:
 		f.payload, err = j.examinePayload(rec, j.src.Narrowed())
 	}
@@ -139,6 +136,10 @@ func (j *job) note(f *finding) error {
 	s, rec := j.survey, f.record
 	file := s.files[rec.File]
 	file.isARC, file.compression = rec.ARC, rec.Compression()
+	place := keyOf(rec.Place())
+	if f.dependence.hasPayload && j.src.Narrowed() {
+		f.payloadKeys.Revisit = place
+	}
 	if err := s.overlap.add(f.payloadKeys, f.selected); err != nil {
 		return err
 	}
@@ -151,7 +152,7 @@ func (j *job) note(f *finding) error {
 		return j.report.addRecord(dropped, rec, "")
 	}
 
-	if rec.Type() == warc.TypeWarcinfo && len(file.warcinfos) == file.kept {
+	if describesFile(rec) && len(file.warcinfos) == file.kept {
 		file.warcinfos = append(file.warcinfos, lineOf(dropped, rec))
 	} else {
 		file.warcinfos = nil
@@ -159,16 +160,15 @@ func (j *job) note(f *finding) error {
 	file.kept++
 	file.fingerprint += f.fingerprint
 	file.changed = file.changed || isRevisit(rec) && j.Revisits == Undedupe
-	place := keyOf(rec.Place())
 	if rec.HasPayload() && j.mayOrphan() {
 		s.selected = append(s.selected, place)
 	}
-	for _, on := range f.needs {
+	for _, on := range f.dependence.on {
 		if err := s.needs.add(need{Revisit: place, On: on, File: file.number}); err != nil {
 			return err
 		}
 	}
-	if f.orphan && j.src.Narrowed() {
+	if f.dependence.orphan && j.src.Narrowed() {
 		j.result.Orphans++
 	}
 	if f.payload == nil {
@@ -222,3 +222,8 @@ func (s *survey) close() {
 }
 
 func isRevisit(rec *source.Record) bool { return rec.Type() == warc.TypeRevisit }
+
+// describesFile reports whether rec is a warcinfo, or the header of an ARC file that has become a resource.
+func describesFile(rec *source.Record) bool {
+	return rec.Type() == warc.TypeWarcinfo || rec.ARC && strings.HasPrefix(rec.TargetURI(), "filedesc:")
+}
