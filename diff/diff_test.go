@@ -129,6 +129,7 @@ func TestRecords(t *testing.T) {
 	const id1, id2 = "WARC-Record-ID: <urn:x:1>", "WARC-Record-ID: <urn:x:2>"
 	a, b := warctest.Resource("a", "one", id1), warctest.Resource("b", "two", id2)
 	info := warctest.Record("warcinfo", "software: x\r\n")
+	arcA, arcB := warctest.ARCRecord("dns:a", "one"), warctest.ARCRecord("dns:b", "two")
 	withoutID := func(record string) string { return strings.Replace(record, "WARC-Record-ID", "X", 1) }
 	tests := []struct {
 		name, before, after string
@@ -144,6 +145,8 @@ func TestRecords(t *testing.T) {
 		{"copies of a warcinfo", info + a, info + a + info + info, nil},
 		{"copies of another record", a + a + a, a, lines{"removed a", "removed a"}},
 		{"one ID for all", a + warctest.Resource("b", "", id1), warctest.Resource("b", "", id1), lines{"removed a"}},
+		{"a takedown in an ARC file", warctest.Filedesc + arcA + arcB, warctest.Gzip(warctest.Filedesc, arcB),
+			lines{"removed dns:a"}},
 		{"no ID", withoutID(a) + withoutID(b), withoutID(b) + withoutID(warctest.Resource("c", "")),
 			lines{"removed a", "added c"}},
 	}

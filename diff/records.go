@@ -19,19 +19,32 @@ import (
 // its equal. A record that one source has more often than the other was added or removed, but for a warcinfo, whose
 // copies count as one.
 //
-// An ARC file is compared as the records that a conversion with the default settings makes of it.
+// If only one source has ARC files, they are compared as the records that a conversion with the default settings
+// makes of them. Those have IDs that depend on the whole file, so if both have, they are compared as they are read.
 func Records(ctx context.Context, before, after *source.Source, do func(Change) error) error {
+	conversion := new(arc.Conversion)
+	if hasARC(ctx, before) && hasARC(ctx, after) {
+		conversion = nil
+	}
 	t := newTable()
 	defer t.close()
 	for s, src := range [...]*source.Source{oldSide: before, newSide: after} {
 		describe := func(rec *source.Record) (*entry, error) { return describeRecord(rec, side(s)) }
-		pass := source.Pass{Source: src, ARC: new(arc.Conversion)}
+		pass := source.Pass{Source: src, ARC: conversion}
 		if err := source.Run(ctx, pass, describe, t.add); err != nil {
 			return err
 		}
 	}
 	p := pairing{do: do}
 	return t.eachKey(ctx, p.add, p.endKey)
+}
+
+// hasARC looks at the start of each file that can be read twice. One that fails is reported when the job comes to it.
+func hasARC(ctx context.Context, src *source.Source) bool {
+	return slices.ContainsFunc(src.Files, func(f *source.File) bool {
+		head, err := f.Head(ctx, src.Options.Codecs)
+		return err == nil && arc.Starts(head)
+	})
 }
 
 func describeRecord(rec *source.Record, s side) (*entry, error) {
@@ -41,7 +54,8 @@ func describeRecord(rec *source.Record, s side) (*entry, error) {
 	}
 	e := newEntry(rec, s)
 	e.key = strings.Trim(e.ID, "<>")
-	if rec.ARC && e.Type == warc.TypeWarcinfo {
+	isOfConversion := rec.ARC && e.Type == warc.TypeWarcinfo && rec.ContentType() == "application/warc-fields"
+	if isOfConversion {
 		return e, nil // It has no content to compare: its ID stands for the file, and the rest for a run of convert.
 	}
 	e.header = hashHeader(rec.Record)
