@@ -88,7 +88,17 @@ type Transform struct {
 	// Warcinfo returns the record that the output of that base name starts with.
 	Warcinfo func(name string) *warc.Record
 	// Record returns what to write for a selected record, or nil for nothing. It is called like work of source.Map.
-	Record func(*source.Record) (*warc.Record, error)
+	Record func(*source.Record) (*Derived, error)
+}
+
+// A Derived is a record that a [Transform] has made.
+type Derived struct {
+	*warc.Record
+	// Stream, if set, has a block of Size bytes that is too long for Record.Block. It is closed once it is written.
+	Stream io.ReadCloser
+	Size   int64
+	// Warning, if set, goes to the OnFailure of the Source when the record is written. It never ends the job.
+	Warning *source.Error
 }
 
 // A Result tells what a job did.

@@ -120,11 +120,11 @@ func TestTransformAndPackage(t *testing.T) {
 	o := convert.Options{Packer: storer{}, MaxSize: 1}
 	o.Transform = &convert.Transform{
 		Warcinfo: func(name string) *warc.Record { return derived("resource", name) },
-		Record: func(rec *source.Record) (*warc.Record, error) {
+		Record: func(rec *source.Record) (*convert.Derived, error) {
 			if rec.Type() != warc.TypeResponse {
 				return nil, nil
 			}
-			return derived("conversion", nameOf(rec.Record)), nil
+			return &convert.Derived{Record: derived("conversion", nameOf(rec.Record))}, nil
 		},
 	}
 	o.Package = func(ctx context.Context, w io.Writer, c convert.Contents) error {

@@ -22,6 +22,7 @@ type entry struct {
 	original    string  // the ID of the record that the change refers to
 	replaced    content // what would be written without deduplication
 	orphan      bool
+	warning     *source.Error
 }
 
 // content writes one record.

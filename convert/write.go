@@ -98,11 +98,18 @@ func (j *job) transformedEntry(rec *source.Record, packer Packer) (*entry, error
 	if err != nil {
 		return nil, err
 	}
-	e := &entry{record: rec, header: derived}
 	if derived == nil {
+		return new(entry), nil
+	}
+	e := &entry{record: rec, header: derived.Record, warning: derived.Warning}
+	if derived.Stream != nil {
+		e.write = j.packInTurn(packer, func(w io.Writer) error {
+			defer func() { _ = derived.Stream.Close() }()
+			return warc.NewWriter(w).WriteFrom(derived.Record, derived.Stream, derived.Size)
+		})
 		return e, nil
 	}
-	if e.write, err = packNow(rec, packer, validated(derived)); err != nil {
+	if e.write, err = packNow(rec, packer, validated(derived.Record)); err != nil {
 		return nil, rec.Problem(err) // a Writer has refused it
 	}
 	return e, nil
@@ -125,6 +132,9 @@ func (w *writer) add(e *entry) error {
 	}
 	if err := w.archive.add(e); err != nil {
 		return err
+	}
+	if e.warning != nil && w.src.OnFailure != nil {
+		w.src.OnFailure(e.warning)
 	}
 	if e.orphan {
 		w.result.Orphans++

@@ -102,7 +102,7 @@ func (c *conversion) prepare(cmd *cobra.Command, args []string) error {
 	case c.toARC:
 		return nil
 	}
-	return c.choose()
+	return c.choose("OUT must end in .warc, .warc.gz, .warc.zst or .wacz")
 }
 
 func (c *conversion) validate() error {

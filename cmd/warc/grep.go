@@ -91,19 +91,36 @@ func (g *grepper) setUp(args []string) (files []string, err error) {
 	return args, err
 }
 
-func (g *grepper) run(ctx context.Context, _ *source.Source) error {
+func (g *grepper) run(ctx context.Context, src *source.Source) error {
 	search := g.pattern.InBody
 	if g.inText {
 		search = g.pattern.InText
 	}
-	return capture.Map(ctx, g.input.outcome.Collection(), search, g.print)
+	collection := g.input.outcome.Collection()
+	work := func(rec *source.Record) (*text.Matches, error) {
+		if !rec.HasPayload() && !g.input.asksForRecords() {
+			return nil, nil
+		}
+		d, err := collection.Document(ctx, rec)
+		if err != nil {
+			return nil, err
+		}
+		defer d.Close()
+		return search(d)
+	}
+	src.Spool()
+	return source.Map(ctx, src, work, g.print)
 }
 
 // errPrinted ends the search of a document that gets only one line.
 var errPrinted = errors.New("the document has been printed")
 
 func (g *grepper) print(matches *text.Matches) error {
+	if matches == nil {
+		return nil
+	}
 	d := matches.Document
+	defer d.Close()
 	err := matches.Each(func(m text.Match) error {
 		g.answer = 0
 		if g.asJSON {

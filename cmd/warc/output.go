@@ -34,15 +34,15 @@ func endsIn(name string, endings ...string) bool {
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
-// choose sets the format that the ending of OUT names.
-func (o *output) choose() error {
+// choose sets the format that the ending of OUT names, like chooseFormat.
+func (o *output) choose(complaint usageError) error {
 	if o.path == "" {
 		return nil // cobra reports it
 	}
 	if endsIn(o.path, ".arc.gz") {
 		return usageError("an ARC file is restored uncompressed, so OUT must end in .arc")
 	}
-	return o.chooseFormat(o.path, "OUT must end in .warc, .warc.gz, .warc.zst or .wacz")
+	return o.chooseFormat(o.path, complaint)
 }
 
 // chooseFormat sets the format of a file of that name. If there is none, its error is the complaint.

@@ -26,7 +26,7 @@ It exits 1 if anything was lost, and still writes OUT.`,
 			if endsIn(o.path, ".wacz") {
 				return usageError(`repair writes WARC; "warc convert" makes a .wacz of that`)
 			}
-			return o.choose()
+			return o.choose("OUT must end in .warc, .warc.gz or .warc.zst")
 		},
 	}
 	o.addFlags(cmd)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -12,18 +13,20 @@ import (
 	"github.com/go-filesystems/warc/convert"
 	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/internal/recordid"
+	"github.com/go-filesystems/warc/internal/spool"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
 
 // WET returns the Transform with which a conversion of c.Source writes a WET file, as Common Crawl's are:
 // a warcinfo that names the software, and then a conversion record for each HTML page, with its title
-// on the first line and its text after that. The record of an incomplete page has WARC-Truncated.
+// on the first line and its text after that. The record of an incomplete page has WARC-Truncated,
+// and a Warning.
 func WET(ctx context.Context, c *capture.Collection, software string) *convert.Transform {
 	c.Source.Spool()
 	return &convert.Transform{
 		Warcinfo: func(name string) *warc.Record { return wetWarcinfo(name, software) },
-		Record: func(rec *source.Record) (*warc.Record, error) {
+		Record: func(rec *source.Record) (*convert.Derived, error) {
 			if !rec.HasPayload() {
 				return nil, nil
 			}
@@ -50,7 +53,7 @@ func wetWarcinfo(name, software string) *warc.Record {
 }
 
 // wetConversion returns the record with the text of d, or nil if d is not a page.
-func wetConversion(d *capture.Document) (*warc.Record, error) {
+func wetConversion(d *capture.Document) (*convert.Derived, error) {
 	contentType, err := typeOf(d)
 	if err != nil || !formatOf(contentType).isPage() {
 		return nil, err
@@ -59,41 +62,70 @@ func wetConversion(d *capture.Document) (*warc.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, err := wetBlock(r)
-	if err != nil && !errors.Is(err, capture.ErrIncomplete) {
+	derived := &convert.Derived{Record: &warc.Record{Version: warc.Version10}}
+	if err := r.failure(); errors.Is(err, capture.ErrIncomplete) {
+		derived.Warning = d.Record.Problem(err)
+	} else if err != nil {
+		r.spooled.Reset()
 		return nil, err
 	}
+	sum, err := setBlock(derived, r)
+	if err != nil {
+		r.spooled.Reset()
+		return nil, err
+	}
+	derived.Header = wetHeader(d, sum)
+	return derived, nil
+}
+
+// setBlock gives a record the title of a page, if it has one, and its text, and returns the digest of that.
+// The text of a large page stays in its temporary file.
+func setBlock(derived *convert.Derived, r *Reader) (digest.Digest, error) {
+	title := r.Title
+	if title != "" {
+		title += "\n"
+	}
+	if !r.isStreamed {
+		block := r.document.Record.Grow(nil, len(title)+len(r.held))
+		derived.Block = append(append(block, title...), r.held...)
+		return digest.Of(derived.Block), nil
+	}
+	block := func() io.Reader { return io.MultiReader(strings.NewReader(title), r.spooled.Reader()) }
+	sum := digest.New()
+	size, err := io.Copy(sum, block())
+	derived.Stream, derived.Size = spooledBlock{block(), &r.spooled}, size
+	return sum.Digest(), err
+}
+
+// A spooledBlock deletes its temporary file when it is closed.
+type spooledBlock struct {
+	io.Reader
+	file *spool.Buffer
+}
+
+func (b spooledBlock) Close() error {
+	b.file.Reset()
+	return nil
+}
+
+func wetHeader(d *capture.Document, block digest.Digest) (h warc.Header) {
 	date, err := d.Record.Date()
 	if err != nil {
 		date = time.Now() // A record must have a date, and that of a conversion may be its own.
 	}
-
-	rec := &warc.Record{Version: warc.Version10, Block: block}
-	rec.Header.Add(warc.HeaderType, warc.TypeConversion)
-	rec.Header.Add(warc.HeaderTargetURI, fieldValue(d.Record.TargetURI()))
-	rec.Header.Add(warc.HeaderDate, date.UTC().Format(time.RFC3339))
-	rec.Header.Add(warc.HeaderRecordID, recordid.Random())
+	h.Add(warc.HeaderType, warc.TypeConversion)
+	h.Add(warc.HeaderTargetURI, fieldValue(d.Record.TargetURI()))
+	h.Add(warc.HeaderDate, date.UTC().Format(time.RFC3339))
+	h.Add(warc.HeaderRecordID, recordid.Random())
 	if id := strings.Trim(d.Record.RecordID(), "<>"); id != "" {
-		rec.Header.Add(warc.HeaderRefersTo, "<"+fieldValue(id)+">")
+		h.Add(warc.HeaderRefersTo, "<"+fieldValue(id)+">")
 	}
-	rec.Header.Add(warc.HeaderBlockDigest, digest.Of(block).String())
+	h.Add(warc.HeaderBlockDigest, block.String())
 	if d.Incomplete != "" {
-		rec.Header.Add(warc.HeaderTruncated, truncation(d))
+		h.Add(warc.HeaderTruncated, truncation(d))
 	}
-	rec.Header.Add(warc.HeaderContentType, "text/plain")
-	return rec, nil
-}
-
-// wetBlock returns the title of a page, if it has one, and its text.
-func wetBlock(r *Reader) ([]byte, error) {
-	grow := r.document.Record.Grow
-	size := len(r.Title) + len("\n") + len(r.held) + int(r.spooled.Size())
-	block := grow(nil, size+1) // The last read finds only the end, but needs room.
-	if r.Title != "" {
-		block = append(block, r.Title...)
-		block = append(block, '\n')
-	}
-	return readInto(block, r, grow)
+	h.Add(warc.HeaderContentType, "text/plain")
+	return h
 }
 
 // truncation returns the value of WARC-Truncated for an incomplete document.
