@@ -3,7 +3,6 @@ package convert
 import (
 	"bytes"
 	"errors"
-	"hash/maphash"
 	"math/rand/v2"
 
 	"github.com/go-filesystems/warc/internal/stream"
@@ -11,7 +10,7 @@ import (
 )
 
 // A zstd dictionary holds pieces of the records that it was trained on. So a new one
-// is made from selected records only, and no output keeps one that quotes a dropped record.
+// is made from selected records only, and no output keeps one that quotes a dropped record (see quotes.go).
 
 // ErrDictionary is the error for a Packer whose dictionary would put a part of a dropped record in the output.
 var ErrDictionary = errors.New("the dictionary holds a part of a record that is dropped")
@@ -32,10 +31,14 @@ func (j *job) chooseDictionary(t *target) (err error) {
 	}
 	const frameHeader = 8
 	preamble := t.packer.Preamble()
-	if j.survey != nil && len(preamble) > frameHeader && j.survey.dictionaries.holdsDropped(preamble[frameHeader:]) {
+	if len(preamble) <= frameHeader {
+		return nil
+	}
+	quotes, err := j.quotesDropped(preamble[frameHeader:])
+	if quotes {
 		return ErrDictionary
 	}
-	return nil
+	return err
 }
 
 // train shows the trainer the starts of some selected records. Each has the same chance, and every run takes the same.
@@ -67,53 +70,6 @@ func (j *job) train(trainer Trainer, files []*source.File) (Packer, error) {
 		size = usualRatio * j.MaxSize
 	}
 	return trainer.Train(samples, size)
-}
-
-// oldDictionaries finds the dictionaries of the inputs that quote a dropped record.
-// The pieces of a split archive share theirs, so it can be in a file that loses nothing.
-type oldDictionaries struct {
-	quoting map[key]bool // by content
-
-	file       *source.File // of the last dropped record
-	dictionary []byte
-	key        key
-}
-
-func (o *oldDictionaries) noteDropped(j *job, rec *source.Record) (err error) {
-	if rec.File != o.file {
-		o.file = rec.File
-		if o.dictionary, err = j.dictionaryOf(rec.File, rec.Compression()); err != nil {
-			return err
-		}
-		o.key = key(maphash.Bytes(seed, o.dictionary))
-	}
-	if o.dictionary == nil || o.quoting[o.key] || !quotes(o.dictionary, rec) {
-		return nil
-	}
-	if o.quoting == nil {
-		o.quoting = map[key]bool{}
-	}
-	o.quoting[o.key] = true
-	return nil
-}
-
-// quotes looks for what sets rec apart in its header, with which a sample starts.
-func quotes(dictionary []byte, rec *source.Record) bool {
-	const shortestSample = 256
-	header := rec.RawHeader()
-	if bytes.Contains(dictionary, header[:min(len(header), shortestSample)]) {
-		return true
-	}
-	for _, mark := range []string{rec.RecordID(), rec.TargetURI()} {
-		if mark != "" && bytes.Contains(dictionary, []byte(mark)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (o *oldDictionaries) holdsDropped(dictionary []byte) bool {
-	return o.quoting[key(maphash.Bytes(seed, dictionary))]
 }
 
 // dictionaryOf returns nil for a file that has none.

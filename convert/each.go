@@ -138,7 +138,14 @@ func (e *eachJob) decide(in *input) (err error) {
 	if err != nil {
 		return err
 	}
-	isUnchanged := e.staysAsItIs(in, t) && !e.survey.dictionaries.holdsDropped(dictionary)
+	isUnchanged := e.staysAsItIs(in, t)
+	if isUnchanged && dictionary != nil {
+		quotes, err := e.quotesDropped(dictionary)
+		if err != nil {
+			return err
+		}
+		isUnchanged = !quotes
+	}
 	if len(t.files) == 0 && !isUnchanged {
 		return e.leaveOut(in)
 	}

@@ -17,6 +17,8 @@ var seed = maphash.MakeSeed()
 
 func keyOf[T comparable](v T) key { return key(maphash.Comparable(seed, v)) }
 
+func keyOfBytes(b []byte) key { return key(maphash.Bytes(seed, b)) }
+
 // A keySet is keys, which must be sorted before has is called.
 type keySet []key
 

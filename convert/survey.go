@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -24,8 +23,8 @@ type survey struct {
 
 	needs        list[need]
 	overlap      overlap
-	duplicates   *duplicates // nil unless the job deduplicates
-	dictionaries oldDictionaries
+	duplicates   *duplicates            // nil unless the job deduplicates
+	dictionaries map[key]*oldDictionary // by content; nil until one is asked about
 }
 
 // A tally sums up one file.
@@ -51,7 +50,7 @@ type need struct {
 type fingerprint uint64
 
 func fingerprintOf(rec *source.Record) fingerprint {
-	return fingerprint(keyOf([2]key{keyOf(rec.Place()), key(maphash.Bytes(seed, rec.RawHeader()))}))
+	return fingerprint(keyOf([2]key{keyOf(rec.Place()), keyOfBytes(rec.RawHeader())}))
 }
 
 // A finding is what a worker has learnt of a record.
@@ -146,9 +145,6 @@ func (j *job) note(f *finding) error {
 	if !f.selected {
 		file.dropped++
 		j.result.Dropped++
-		if err := s.dictionaries.noteDropped(j, rec); err != nil {
-			return err
-		}
 		return j.report.addRecord(dropped, rec, "")
 	}
 

@@ -79,3 +79,29 @@ func TestNoDictionaryKeepsADroppedRecord(t *testing.T) {
 		Equal(t, fmt.Sprint(err, " matches ErrDictionary"), errors.Is(err, convert.ErrDictionary), true)
 	})
 }
+
+// The zstd program takes pieces from anywhere in its samples.
+func TestASharedDictionaryKeepsNoPieceOfADroppedBody(t *testing.T) {
+	pages, fast := site(), codecs.Options{Level: 3}
+	piece := pages[0][len(pages[0])-1000:][:47]
+	samples := [][]byte{[]byte(piece)}
+	for _, page := range pages[1:] {
+		samples = append(samples, []byte(page))
+	}
+	packer := Must(Must(fast.For(".zst")).(convert.Trainer).Train(samples, 2<<20))
+	dir := t.TempDir()
+	var inputs []string
+	for i, records := range [][]string{pages[:5], pages[5:10]} {
+		plain := WriteFile(t, dir, fmt.Sprint(i, ".warc"), strings.Join(records, ""))
+		Must(convert.Options{Packer: packer}.ToWARC(t.Context(), withoutURI("", plain), plain+".zst"))
+		inputs = append(inputs, plain+".zst")
+	}
+	Equal(t, "the other input has the piece", strings.Contains(ReadFile(t, inputs[1]), piece), true)
+
+	folder := convert.Folder{Path: t.TempDir(), Packers: fast.For}
+	result := Must(convert.Options{}.Each(t.Context(), withoutURI("http://a/000", inputs...), folder))
+	Equal(t, "the number of files", len(result.Files), 2)
+	for _, path := range result.Files {
+		Equal(t, path+" has the piece", strings.Contains(ReadFile(t, path), piece), false)
+	}
+}
