@@ -163,11 +163,13 @@ func (x *exchange) requestRecord() (*Record, error) {
 	return r, nil
 }
 
-// addUndisputedDigest adds the payload digest unless m is in chunks. The standard
-// and jwarc hash those without their framing, warcio hashes them with it, and
-// each takes the other's digest for damage. The block digest covers every byte.
+// addUndisputedDigest adds the payload digest if all tools agree on what the payload is, since
+// each takes another's digest for damage. For warcio it is all that follows the first blank
+// line. For the standard and jwarc it is neither chunk framing nor the head that follows an
+// interim response, such as 100 Continue. The block digest covers every byte in any case.
 func addUndisputedDigest(r *Record, m *httpmsg.Message) error {
-	if m.Header.Has("Transfer-Encoding") {
+	hasOneHead := m.StartLine != "" && strings.HasPrefix(m.Head, m.StartLine)
+	if !hasOneHead || m.Header.Has("Transfer-Encoding") {
 		return nil
 	}
 	return r.addPayloadDigest()

@@ -79,8 +79,8 @@ func TestStoresWhatARawTLSServerSent(t *testing.T) {
 			Equal(t, "request", string(req.Block), requests[i])
 			Equal(t, "response", string(resp.Block), x.reply)
 			wantDigest := Digest(x.payload)
-			if x.path == "/chunked" {
-				wantDigest = ""
+			if x.path == "/chunked" || x.path == "/hints" {
+				wantDigest = "" // tools disagree on what their payloads are
 			}
 			Equal(t, "payload digest", resp.Header.Get(warc.HeaderPayloadDigest), wantDigest)
 			Equal(t, "link", resp.Header.Get(warc.HeaderConcurrentTo), req.RecordID())
