@@ -372,3 +372,14 @@ func TestMoreHostsThanThereIsRoomFor(t *testing.T) {
 	out := newWeb(t, nil).record(t.Context(), t, Options{}, urls...)
 	Equal(t, "failures", out.result.Failures, len(urls))
 }
+
+func TestMalformedURLDoesNotShowItsPassword(t *testing.T) {
+	for _, text := range []string{"http://me:sec/ret@a/", "http://me:sec#ret@a/", "//me:sec?ret@a/", "me:sec@a"} {
+		t.Run(text, func(t *testing.T) {
+			_, err := parseGiven(text)
+			if shown := fmt.Sprint(withoutUserText(text), err); err == nil || strings.Contains(shown, "sec") {
+				t.Errorf("the failure is %q, want one without the password", shown)
+			}
+		})
+	}
+}

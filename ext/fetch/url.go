@@ -38,11 +38,20 @@ func parseGiven(text string) (*url.URL, error) {
 
 // resolve returns the URL to which a reference leads from base.
 func resolve(base *url.URL, reference string) (*url.URL, error) {
-	u, err := base.Parse(links.Clean([]byte(reference)))
+	reference = links.Clean([]byte(reference))
+	u, err := base.Parse(reference)
 	if err != nil {
-		return nil, fmt.Errorf("not a URL: %w", errors.Unwrap(err)) // the whole error would repeat a password
+		return nil, whyMalformed(reference)
 	}
 	return u, normalise(u)
+}
+
+// whyMalformed hides the user and password from the parser, whose errors quote what it has read.
+func whyMalformed(reference string) error {
+	if _, err := url.Parse(withoutUserText(reference)); err != nil {
+		return fmt.Errorf("not a URL: %w", errors.Unwrap(err))
+	}
+	return errors.New("not a URL: in a user or password, write / ? # as %2F %3F %23")
 }
 
 // normalise gives u the form in which a browser asks for it.
