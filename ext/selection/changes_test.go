@@ -75,6 +75,18 @@ func TestDigests(t *testing.T) {
 	Equal(t, "a revisit without a header", pick(t, selection.Selection{MediaTypes: list("text/plain")}, path), "01234")
 }
 
+func TestDigestsOfAPayloadInChunks(t *testing.T) {
+	const head, chunks = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", "1\r\nx\r\n0\r\n\r\n"
+	const target, isHTTP = "WARC-Target-URI: http://a/", "Content-Type: application/http"
+	withFraming := "WARC-Payload-Digest: " + Digest(chunks)
+	path := WriteFile(t, t.TempDir(), "a.warc", Record("response", head+chunks, id(0), target, isHTTP)+
+		Record("response", head+chunks, id(1), target, isHTTP, withFraming)+
+		Record("revisit", head, id(2), target, isHTTP, withFraming)+
+		Response("http://a/", "text/plain", "y", id(3)))
+	Equal(t, "by the payload's", pick(t, selection.Selection{Digests: list(Digest("x"))}, path), "012")
+	Equal(t, "by that of an index", pick(t, selection.Selection{Digests: list(Digest(chunks))}, path), "012")
+}
+
 func TestWhatAChangeMisses(t *testing.T) {
 	dir := t.TempDir()
 	path := WriteFile(t, dir, "a.warc", Resource("http://a.org/", "", id(0))+Resource("http://b.org/", "", id(1)))

@@ -3,9 +3,11 @@ package selection
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/httpmsg"
 	"github.com/go-filesystems/warc/source"
@@ -20,7 +22,8 @@ func canonicalDigest(text string) (canonical, algorithm string) {
 	return d.String(), d.Algorithm
 }
 
-// testDigest goes by WARC-Payload-Digest, and hashes the payload for the algorithms that this lacks.
+// testDigest goes by WARC-Payload-Digest, and hashes the payload for the algorithms that this lacks,
+// or if it is in chunks.
 func (p *predicate) testDigest(ctx context.Context, answered []*request, rec *source.Record) ([]*request, bool, error) {
 	if len(p.digests) == 0 {
 		return answered, true, nil
@@ -30,6 +33,13 @@ func (p *predicate) testDigest(ctx context.Context, answered []*request, rec *so
 	if strings.Contains(rec.Header.Get(warc.HeaderProfile), "server-not-modified") {
 		statedAlgorithm = "" // it may be the digest of the 304's own body
 	}
+	parts := []part{payloadOf}
+	if isInChunks(rec) {
+		statedAlgorithm = "" // many writers hash the framing too
+		if stated == "" {
+			parts = append(parts, storedBodyOf) // and so does an index, for a record without the field
+		}
+	}
 	if r := p.digests[stated]; r != nil {
 		answered = append(answered, r)
 	}
@@ -37,19 +47,39 @@ func (p *predicate) testDigest(ctx context.Context, answered []*request, rec *so
 		if algorithm == statedAlgorithm || !rec.HasPayload() {
 			continue
 		}
-		computed, err := p.hash(ctx, rec, algorithm)
-		if err != nil {
-			return nil, false, err
-		}
-		if r := p.digests[computed]; r != nil {
-			answered = append(answered, r)
+		for _, part := range parts {
+			computed, err := p.hash(ctx, rec, part, algorithm)
+			if err != nil {
+				return nil, false, err
+			}
+			if r := p.digests[computed]; r != nil {
+				answered = append(answered, r)
+			}
 		}
 	}
 	return answered, len(answered) > before, nil
 }
 
-// hash returns the digest of a capture's payload, or "" if that is not in the collection.
-func (p *predicate) hash(ctx context.Context, rec *source.Record, algorithm string) (string, error) {
+func isInChunks(rec *source.Record) bool {
+	m, err := rec.HTTP()
+	return err == nil && m.Header.Has("Transfer-Encoding")
+}
+
+// A part gives the bytes of a capture that a digest may be of.
+type part func(*capture.Document) (io.Reader, error)
+
+func payloadOf(d *capture.Document) (io.Reader, error) { return d.Payload() }
+
+func storedBodyOf(d *capture.Document) (io.Reader, error) {
+	m, err := d.Message()
+	if err != nil {
+		return nil, err
+	}
+	return m.Body()
+}
+
+// hash returns the digest of a part of a capture, or "" if that is not in the collection.
+func (p *predicate) hash(ctx context.Context, rec *source.Record, part part, algorithm string) (string, error) {
 	d, err := p.document(ctx, rec)
 	if problem, ok := err.(*source.Error); ok && problem.Kind != source.Failure {
 		return "", nil // a missing original; or damage, which the pass reports
@@ -58,12 +88,12 @@ func (p *predicate) hash(ctx context.Context, rec *source.Record, algorithm stri
 		return "", err
 	}
 	defer d.Close()
-	payload, err := d.Payload()
+	r, err := part(d)
 	if err != nil {
 		return "", err
 	}
 	sum := digest.Digest{Algorithm: algorithm}.Hasher()
-	_, err = payload.WriteTo(sum.Hash)
+	_, err = io.Copy(sum.Hash, r)
 	if err != nil && !errors.Is(err, httpmsg.ErrBody) {
 		return "", rec.Problem(err)
 	}
