@@ -59,7 +59,8 @@ type Options struct {
 
 // Collection checks the files of c's Source as one: a reference from one into another
 // is sound. The originals of revisits may also be in c's other archives and indexes.
-// Pipes are spooled for that search, unless missing-original is ignored.
+// Pipes are spooled for that search, unless missing-original is ignored. If there
+// is no room for that, all else is checked, and a search that was needed is a warning.
 //
 // Damage, and a file that cannot be read, are findings. The error is that of ctx or of an index.
 func (o Options) Collection(ctx context.Context, c *capture.Collection) error {

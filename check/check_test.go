@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -382,4 +385,44 @@ func TestFindingsStayInProportion(t *testing.T) {
 	findings, _ := checkFile(t, with(fields...), 0)
 	Equal(t, "rules", rulesOf(findings), []string{"field-repeated"})
 	Equal(t, "length of the ID", len(findings[0].RecordID), 200)
+}
+
+func TestPipeWithNoRoomForItsCopy(t *testing.T) {
+	absent := filepath.Join(t.TempDir(), "absent")
+	t.Setenv("TMPDIR", absent)
+	t.Setenv("TMP", absent)
+	large := Resource("http://a/", strings.Repeat("x", 3<<20), id(1))
+	for _, tc := range []struct{ name, last, want string }{
+		{"no search is needed", with(id(2)), "[]"},
+		{"a search is needed", revisit(id(2), identical, payloadDigest("y")), "[missing-original]"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			var findings []check.Finding
+			var summary check.Summary
+			o := check.Options{
+				OnFinding: func(f check.Finding) { findings = append(findings, f) },
+				OnSummary: func(_ *source.File, s check.Summary) { summary = s },
+			}
+			src := newSource(0, piped("pipe", large+tc.last))
+			defer src.Close()
+			Equal(t, "error", o.Collection(t.Context(), &capture.Collection{Source: src}), nil)
+			Equal(t, "rules", fmt.Sprint(rulesOf(findings)), tc.want)
+			Equal(t, "records", summary.Records, 2)
+		})
+	}
+}
+
+func TestUnreadableURLIsNamedOnce(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	f := &source.File{Name: server.URL + "/a.warc?signature"}
+	const reason = "404 Not Found: file does not exist"
+
+	var message string
+	Must(check.File(t.Context(), newSource(0), f, func(finding check.Finding) { message = finding.Message }))
+	Equal(t, "finding", message, reason)
+
+	ignore := func(*source.Record) (int, error) { return 0, nil }
+	err := source.Run(t.Context(), source.Pass{Source: newSource(0, f)}, ignore, func(int) error { return nil })
+	Equal(t, "error of any other job", fmt.Sprint(err), server.URL+"/a.warc: "+reason)
 }

@@ -167,7 +167,7 @@ func findingOf(problem *source.Error) Finding {
 		e = &warc.Error{Err: problem.Err}
 	}
 	rule := ruleOf(problem.Kind, e)
-	finding := rule.Finding("%v", e.Err)
+	finding := rule.Finding("%v", problem.File.Unnamed(e.Err))
 	if e.Err == io.ErrUnexpectedEOF {
 		finding.Message = truncated.Summary
 	}

@@ -73,7 +73,8 @@ func (c *checker) searchOriginals(ctx context.Context) error {
 	}
 	pass.OnProblem = func(e *source.Error) error {
 		if f := doubted[0]; e.Kind == source.Failure && !f.failed { // any other was met in the first pass
-			c.report(f, missingOriginal.Finding("the originals of revisits cannot be looked for: %v", e.Err))
+			const format = "the originals of revisits cannot be looked for: %v"
+			c.report(f, missingOriginal.Finding(format, f.Unnamed(e.Err)))
 		}
 		return nil
 	}

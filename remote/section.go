@@ -3,8 +3,8 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"time"
 )
@@ -59,7 +59,8 @@ func (s *Section) Seek(offset int64, whence int) (int64, error) {
 	return offset, nil
 }
 
-// Read resumes and retries as Options describes. Its error names the URL, without credentials.
+// Read resumes and retries as Options describes.
+// A failure is an [fs.PathError], whose Path is the URL without its credentials.
 func (s *Section) Read(p []byte) (int, error) {
 	for attempt := 1; ; attempt++ {
 		n, err := s.tryRead(p)
@@ -75,7 +76,7 @@ func (s *Section) Read(p []byte) (int, error) {
 			err = s.file.ctx.Err()
 		}
 		if err != nil {
-			return 0, fmt.Errorf("GET %s: %w", Redact(s.file.url), err)
+			return 0, &fs.PathError{Op: "GET", Path: Redact(s.file.url), Err: err}
 		}
 	}
 }

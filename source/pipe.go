@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"sync"
@@ -60,6 +61,7 @@ func (r *interruptible) Read(p []byte) (int, error) {
 }
 
 // A recording keeps all that comes through a pipe. Whoever needs more of it than there is reads the pipe.
+// If there is no room to keep it, only going back fails: a job may never need to.
 type recording struct {
 	closer io.Closer
 	closed atomic.Bool
@@ -68,6 +70,9 @@ type recording struct {
 	pipe io.Reader
 	kept spool.Buffer
 	err  error // that ended the pipe
+
+	taken int64 // from the pipe, by readAt
+	lost  error // why nothing is kept any more
 }
 
 func (r *recording) readAt(p []byte, offset int64) (int, error) {
@@ -75,6 +80,9 @@ func (r *recording) readAt(p []byte, offset int64) (int, error) {
 	defer r.mu.Unlock()
 	if r.closed.Load() {
 		return 0, fs.ErrClosed
+	}
+	if r.lost != nil && offset < r.taken {
+		return 0, r.lost
 	}
 	if rest := r.kept.Size() - offset; rest > 0 {
 		return r.kept.Reader().ReadAt(p[:min(int64(len(p)), rest)], offset)
@@ -84,10 +92,19 @@ func (r *recording) readAt(p []byte, offset int64) (int, error) {
 	}
 	n, err := r.pipe.Read(p)
 	r.err = err
-	if _, err := r.kept.Write(p[:n]); err != nil {
-		r.err = err
+	r.keep(p[:n])
+	return n, err
+}
+
+func (r *recording) keep(p []byte) {
+	r.taken += int64(len(p))
+	if r.lost != nil {
+		return
 	}
-	return n, r.err
+	if _, err := r.kept.Write(p); err != nil {
+		r.lost = fmt.Errorf("a copy of the pipe could not be kept: %w", err)
+		r.kept.Reset()
+	}
 }
 
 // complete reads the pipe to its end, and returns all of it.
@@ -97,6 +114,10 @@ func (r *recording) complete(ctx context.Context) (*io.SectionReader, error) {
 	err := await(ctx, nil, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		if r.lost != nil {
+			pipeErr = r.lost
+			return
+		}
 		if r.err == nil {
 			_, r.err = io.Copy(&r.kept, r.pipe)
 		}

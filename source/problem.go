@@ -57,15 +57,27 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) reason() string {
-	switch err := e.Err.(type) {
-	case *warc.Error:
-		return describe(err)
-	case *fs.PathError:
-		if err.Path == e.File.Name {
-			return err.Err.Error()
+	at, ok := e.Err.(*warc.Error)
+	if !ok {
+		return e.File.Unnamed(e.Err).Error()
+	}
+	shown := *at
+	shown.Err = e.File.Unnamed(at.Err)
+	return describe(&shown)
+}
+
+// Unnamed returns an error from reading f without the name of f, for a message that has that name already.
+func (f *File) Unnamed(err error) error {
+	named, ok := errors.AsType[*fs.PathError](err)
+	if !ok || named.Error() != err.Error() { // a wrapper has more to say
+		return err
+	}
+	for ; f != nil; f = f.Parent { // the name of a member starts with that of its package
+		if named.Path == f.String() {
+			return named.Err
 		}
 	}
-	return e.Err.Error()
+	return err
 }
 
 // describe says where a record is, and what is wrong with it.

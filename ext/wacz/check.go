@@ -108,7 +108,7 @@ func (c *packageCheck) reportError(about *source.File, r check.Rule, err error) 
 	if named, ok := errors.AsType[*source.Error](err); ok {
 		about, err = named.File, named.Err
 	}
-	c.report(about, r.Finding("%v", err))
+	c.report(about, r.Finding("%v", about.Unnamed(err)))
 }
 
 func (c *packageCheck) add(s check.Summary) {
