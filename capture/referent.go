@@ -33,23 +33,25 @@ func (r reference) isOf(rec *source.Record) bool {
 	return r.uri == rec.TargetURI()
 }
 
-// named finds what a revisit names, whatever its payload. Another URI alone is taken to name its first capture.
+// named finds what a revisit names, whatever its payload: by ID or date, or else the first capture of another URI.
 func (c *Collection) named(ctx context.Context, revisit *source.Record, ref reference) ([]source.Place, error) {
-	if !ref.namesRecord() {
-		if ref.uri == revisit.TargetURI() {
-			return nil, nil
-		}
-		entries, err := c.capturesOf(ctx, ref.uri)
-		if err != nil || len(entries) == 0 {
+	if ref.namesRecord() {
+		ref.digest = payloadDigest{}
+		s := &search{Collection: c, reference: ref, ctx: ctx, revisit: revisit}
+		if err := s.run(); err != nil {
 			return nil, err
 		}
-		return []source.Place{entries[0].Place}, nil
+		if s.found != nil {
+			defer s.found.Close()
+			return append(s.via, s.found.Place()), nil
+		}
 	}
-	ref.digest = payloadDigest{}
-	s := &search{Collection: c, reference: ref, ctx: ctx, revisit: revisit}
-	if err := s.run(); err != nil || s.found == nil {
+	if ref.uri == revisit.TargetURI() {
+		return nil, nil
+	}
+	entries, err := c.capturesOf(ctx, ref.uri)
+	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	defer s.found.Close()
-	return append(s.via, s.found.Place()), nil
+	return []source.Place{entries[0].Place}, nil
 }

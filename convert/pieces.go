@@ -30,16 +30,17 @@ type pieces struct {
 type naming struct{ prefix, ending string }
 
 func namingOf(t *target) naming {
-	ending := filepath.Ext(t.path)
-	prefix := strings.TrimSuffix(t.path, ending)
+	prefix := strings.TrimSuffix(t.path, filepath.Ext(t.path))
 	switch {
 	case t.packaged:
 		return naming{prefix, ".warc.gz"}
-	case t.packer == nil:
-		return naming{prefix, ending}
+	case t.packer != nil:
+		prefix = strings.TrimSuffix(prefix, filepath.Ext(prefix))
 	}
-	inner := filepath.Ext(prefix)
-	return naming{strings.TrimSuffix(prefix, inner), inner + ending}
+	if isWET := strings.HasPrefix(t.path[len(prefix):], ".wet"); isWET {
+		prefix = strings.TrimSuffix(prefix, ".warc")
+	}
+	return naming{prefix, t.path[len(prefix):]}
 }
 
 func (n naming) piece(number int) string { return crawl.FileName(n.prefix, number, n.ending) }

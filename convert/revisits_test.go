@@ -233,6 +233,8 @@ func TestNoRevisitGoesOnNamingADroppedRecord(t *testing.T) {
 		{"empty, by ID", response("a", 1, "") + revisit("b", 2, moved, "", "WARC-Refers-To: <urn:a>"), "b", 0},
 		{"empty, by URI",
 			response("a", 1, "") + revisit("b", 2, moved, "", "WARC-Refers-To-Target-URI: http://a/a"), "b", 0},
+		{"empty, with an ID that is nobody's", response("a", 1, "") +
+			revisit("b", 2, moved, "", "WARC-Refers-To: <urn:z>", "WARC-Refers-To-Target-URI: http://a/a"), "b", 0},
 		{"empty, of another",
 			response("a", 1, "") + response("c", 1, "") + revisit("b", 2, moved, "", "WARC-Refers-To: <urn:c>"),
 			"c b>c", 0},

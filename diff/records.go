@@ -22,10 +22,7 @@ import (
 // If only one source has ARC files, they are compared as the records that a conversion with the default settings
 // makes of them. Those have IDs that depend on the whole file, so if both have, they are compared as they are read.
 func Records(ctx context.Context, before, after *source.Source, do func(Change) error) error {
-	conversion := new(arc.Conversion)
-	if hasARC(ctx, before) && hasARC(ctx, after) {
-		conversion = nil
-	}
+	conversion := conversionFor(ctx, before, after)
 	t := newTable()
 	defer t.close()
 	for s, src := range [...]*source.Source{oldSide: before, newSide: after} {
@@ -37,6 +34,21 @@ func Records(ctx context.Context, before, after *source.Source, do func(Change) 
 	}
 	p := pairing{do: do}
 	return t.eachKey(ctx, p.add, p.endKey)
+}
+
+// conversionFor returns nil if both sources have ARC files.
+func conversionFor(ctx context.Context, before, after *source.Source) *arc.Conversion {
+	for _, pair := range [][2]*source.Source{{before, after}, {after, before}} {
+		if !hasARC(ctx, pair[0]) {
+			continue
+		}
+		pair[1].Spool() // so that a pipe can be looked at
+		if hasARC(ctx, pair[1]) {
+			return nil
+		}
+		break
+	}
+	return new(arc.Conversion)
 }
 
 // hasARC looks at the start of each file that can be read twice. One that fails is reported when the job comes to it.

@@ -133,6 +133,8 @@ func (c *conversion) validate() error {
 		return usageError("ARC files have no revisits; --each writes an archive for each input into a folder")
 	case c.dictionary != "" && !keepsFormat && !endsIn(name, ".zst"):
 		return usageError("--dictionary is for an OUT that ends in .warc.zst")
+	case c.dictionary == "auto" && c.toText:
+		return usageError("--dictionary auto cannot learn from --text; convert the WET file in a second step")
 	case c.Recompress && !keepsFormat && !endsIn(name, ".gz", ".zst", ".wacz"):
 		return usageError("--level is for an OUT that is compressed")
 	case c.Recompress && c.codecs.Level == 0:

@@ -50,21 +50,17 @@ func toUTF8(body []byte, contentType string, grow growFunc) []byte {
 		return bytes.TrimPrefix(body, []byte(byteOrderMark))
 	}
 	src := bufio.NewReaderSize(bytes.NewReader(body), min(len(body)+1, charsetWindow))
-	converted, _ := readInto(grow(nil, len(body)+len(body)/4), c.newReader(src), grow) // A decoder never fails.
-	return converted
+	return readInto(grow(nil, len(body)+len(body)/4), c.newReader(src), grow)
 }
 
-// readInto appends all of r to b.
-func readInto(b []byte, r io.Reader, grow growFunc) ([]byte, error) {
+// readInto appends all of r, which decodes what is in memory and so never fails, to b.
+func readInto(b []byte, r io.Reader, grow growFunc) []byte {
 	for {
 		b = grow(b, 1)
 		n, err := r.Read(b[len(b):cap(b)])
 		b = b[:len(b)+n]
-		if err == io.EOF {
-			return b, nil
-		}
 		if err != nil {
-			return b, err
+			return b
 		}
 	}
 }
