@@ -22,7 +22,11 @@ import (
 // which counts the records and the findings of all its members.
 func Check(ctx context.Context, c *capture.Collection, o check.Options) error {
 	checks := map[*Package]*packageCheck{}
+	isDamaged := map[string]bool{} // by name, as a finding has it
 	for _, f := range c.Source.Files {
+		if _, ok := f.Contents.(*damage); ok {
+			isDamaged[f.String()] = true
+		}
 		p := Of(f)
 		if p == nil {
 			continue
@@ -52,7 +56,15 @@ func Check(ctx context.Context, c *capture.Collection, o check.Options) error {
 			o.OnRecord(rec)
 		}
 	}
+	inner.OnFinding = func(f check.Finding) {
+		if o.OnFinding != nil && !isDamaged[f.File] { // which package check would only call unreadable
+			o.OnFinding(f)
+		}
+	}
 	inner.OnSummary = func(f *source.File, s check.Summary) {
+		if d, ok := f.Contents.(*damage); ok {
+			s = d.check(ctx, o)
+		}
 		if pc := checks[Of(f)]; pc != nil {
 			if !pc.addArchive(f, s) {
 				return
@@ -71,6 +83,35 @@ func Check(ctx context.Context, c *capture.Collection, o check.Options) error {
 		return err
 	}
 	return ctx.Err()
+}
+
+// check reports the damage. The file still has a size and a hash, by which its sender can tell where it went wrong.
+func (d *damage) check(ctx context.Context, o check.Options) check.Summary {
+	s := check.Summary{File: d.file.String()}
+	o.Report(&s, badFormat.Finding("%v", d.err))
+	if o.Hash {
+		_ = addHash(ctx, &s, d.file) // Without one, the file has its error all the same.
+	}
+	return s
+}
+
+// addHash puts the size and SHA-256 of f into its summary.
+func addHash(ctx context.Context, s *check.Summary, f *source.File) error {
+	h, err := f.Handle(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = h.Close() }()
+	hash := sha256.New()
+	if err := copyAll(ctx, hash, h.Section(0, -1)); err != nil {
+		return err
+	}
+	size, err := h.Size()
+	if err != nil {
+		return err
+	}
+	s.Size, s.SHA256 = size, hex.EncodeToString(hash.Sum(nil))
+	return nil
 }
 
 // A packageCheck follows a check through the archives of one package, and then checks the rest of it.
@@ -136,26 +177,11 @@ func (c *packageCheck) finish() check.Summary {
 		c.checkLayout(p)
 	}
 	if c.options.Hash {
-		if err := c.hashPackage(); err != nil {
+		if err := addHash(c.ctx, &c.total, c.outermost.File); err != nil {
 			c.reportError(c.outermost.File, badMember, err)
 		}
 	}
 	return c.total
-}
-
-func (c *packageCheck) hashPackage() error {
-	z := c.outermost.zip
-	h, err := z.slice(c.ctx, 0, z.size)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = h.Close() }()
-	hash := sha256.New()
-	if err := copyAll(c.ctx, hash, h.Section(0, -1)); err != nil {
-		return err
-	}
-	c.total.Size, c.total.SHA256 = z.size, hex.EncodeToString(hash.Sum(nil))
-	return nil
 }
 
 // checkManifest returns what the manifest says of each member, or nil if there is none to go by.

@@ -103,6 +103,19 @@ func TestCheck(t *testing.T) {
 		Equal(t, "errors of the first", summaries[0].Errors, 1)
 		Equal(t, "errors of the second", summaries[1].Errors, 0)
 	})
+	cut := zipOf(sound...)[:1000]
+	for name, data := range map[string]string{
+		"a cut package":        cut,
+		"a cut nested package": zipOf(listed("", stored("one.wacz", cut))...),
+	} {
+		t.Run(name, func(t *testing.T) {
+			rules, summaries := findings(t, saved(t, data))
+			Equal(t, "findings", rules, []string{"wacz-format"})
+			Equal(t, "errors", summaries[0].Errors, 1)
+			Equal(t, "size", summaries[0].Size, int64(len(data)))
+			Equal(t, "SHA-256", summaries[0].SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(data))))
+		})
+	}
 	t.Run("a flipped bit", func(t *testing.T) {
 		data := zipOf(listed("", with(parts, stored("notes.txt", "a note"))...)...)
 		rules, _ := findings(t, saved(t, strings.Replace(data, "a note", "a nose", 1)))

@@ -9,6 +9,7 @@ func rule(name string, severity check.Severity, summary string) check.Rule {
 }
 
 var (
+	badFormat   = rule("wacz-format", check.Error, "the ZIP file is cut, damaged or unsafe, or holds no WARC")
 	badManifest = rule("wacz-manifest", check.Error, "datapackage.json or its digest is missing or malformed")
 	missing     = rule("wacz-missing", check.Error, "a listed file is not in the package, or it has no index")
 	unlisted    = rule("wacz-unlisted", check.Error, "a member is not in the manifest")
@@ -26,7 +27,7 @@ var (
 // Rules returns those that [Check] adds to the rules of package check.
 func Rules() []check.Rule {
 	return []check.Rule{
-		badManifest, missing, unlisted, badMember, wrongSize, wrongHash, wrongIndex, badPages,
+		badFormat, badManifest, missing, unlisted, badMember, wrongSize, wrongHash, wrongIndex, badPages,
 		noHash, doubledHash, unplayable, signed,
 	}
 }

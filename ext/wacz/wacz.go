@@ -83,7 +83,17 @@ func isPackageName(name string) bool { return strings.EqualFold(path.Ext(name), 
 // unreadable returns a File in the place of f, whose opening fails with err.
 func unreadable(f *source.File, err error) *source.File {
 	fail := func(context.Context, string) (*source.Handle, error) { return nil, err }
-	return &source.File{Name: f.Name, Parent: f.Parent, Opener: fail}
+	standIn := &source.File{Name: f.Name, Parent: f.Parent, Opener: fail}
+	if errors.Is(err, ErrFormat) || errors.Is(err, ErrNotPackage) {
+		standIn.Contents = &damage{file: f, err: err}
+	}
+	return standIn
+}
+
+// A damage says why a package cannot be opened, when neither the disk nor the network is to blame.
+type damage struct {
+	file *source.File
+	err  error
 }
 
 // Of returns the outermost package that holds f, or nil if f is in none.
