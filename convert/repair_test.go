@@ -223,8 +223,8 @@ func TestRepairHonoursTheSelection(t *testing.T) {
 	first := claiming("a", 1+len(b), "a")
 	archive := first + b + c + "junk" + b
 	uri := func(want string) func(*source.File) source.Filter {
-		keep := func(rec *source.Record) (bool, error) { return rec.TargetURI() == want, nil }
-		return func(*source.File) source.Filter { return source.Filter{Keep: keep} }
+		filter := source.Filter{Keep: func(rec *source.Record) (bool, error) { return rec.TargetURI() == want, nil }}
+		return func(*source.File) source.Filter { return filter }
 	}
 	for _, tc := range []struct {
 		name    string
