@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"net/textproto"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -126,6 +128,7 @@ func parseHeader(lines []string) (http.Header, error) {
 func (f *fetching) run(cmd *cobra.Command, urls []string) error {
 	ctx := cmd.Context()
 	f.app.started = true
+	signal.Ignore(syscall.SIGPIPE) // the recording must outlive the reader of its messages, such as an interrupted tee
 	lists := new(source.Source)
 	for _, name := range f.lists {
 		list := f.app.resolver().File(name)

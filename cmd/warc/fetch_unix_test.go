@@ -51,6 +51,9 @@ func awkwardSite(t *testing.T) (url string, stalled chan struct{}) {
 			http.Redirect(w, r, "/small", http.StatusMovedPermanently)
 		case "/empty":
 			w.WriteHeader(http.StatusNoContent)
+		case "/hinted":
+			w.WriteHeader(http.StatusEarlyHints)
+			_, _ = io.WriteString(w, "after hints")
 		case "/small":
 			_, _ = io.WriteString(w, page[:1000])
 		case "/chunks":
@@ -76,7 +79,8 @@ func TestFetchPassesOtherToolsChecks(t *testing.T) {
 	url, _ := awkwardSite(t)
 	dir := t.TempDir()
 	args := []string{"warc", "fetch", "--dedupe", "--per-host", "1", "-o", "a.warc.gz"}
-	for _, path := range []string{"/moved", "/small?again", "/empty", "/chunks", "/chunks?again", "/large"} {
+	paths := []string{"/moved", "/small?again", "/empty", "/chunks", "/chunks?again", "/large", "/hinted"}
+	for _, path := range paths {
 		args = append(args, url+path)
 	}
 	succeedIn(t, dir, args...)
@@ -93,15 +97,20 @@ func TestFetchPassesOtherToolsChecks(t *testing.T) {
 }
 
 // fetchUntil sends a signal to a fetch that has stored /small and is waiting for /stall.
+// As under "timeout 1h warc fetch ... 2>&1 | tee log", the signal comes twice, and nobody reads the messages any more.
 func fetchUntil(t *testing.T, signal syscall.Signal, out string) (dir string, status int) {
 	url, stalled := awkwardSite(t)
 	cmd := exec.Command("warc", "fetch", "--per-host", "1", url+"/small", url+"/stall", url+"/large", "-o", out)
 	cmd.Dir = t.TempDir()
+	messages := Must(cmd.StderrPipe())
 	if err := cmd.Start(); err != nil {
 		t.Skip("cannot run warc:", err)
 	}
 	<-stalled
+	Must(0, messages.Close())
 	Must(0, cmd.Process.Signal(signal))
+	time.Sleep(time.Millisecond)   // or the two may arrive as one
+	_ = cmd.Process.Signal(signal) // it may have ended
 	_ = cmd.Wait()
 	return cmd.Dir, cmd.ProcessState.ExitCode()
 }

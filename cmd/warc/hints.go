@@ -83,7 +83,7 @@ func hintFor(err error) string {
 	case at.Ordinal < 0:
 		return `offsets are those that "warc ls" shows; an index may be out of date`
 	case errors.Is(err, warc.ErrNotWARC):
-		return "warc reads WARC and ARC files: plain, gzip or zstd; and WACZ packages"
+		return "warc reads WARC and ARC files: plain, gzip or zstd; and WACZ packages, which are best named .wacz"
 	case errors.Is(err, warc.ErrTrailer):
 		return `Content-Length may be wrong; "warc repair" saves the readable records`
 	case errors.Is(err, warc.ErrSyntax), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, warc.ErrTooLarge):
