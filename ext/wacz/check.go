@@ -21,68 +21,99 @@ import (
 // The files of a package must follow each other. It has one Summary,
 // which counts the records and the findings of all its members.
 func Check(ctx context.Context, c *capture.Collection, o check.Options) error {
-	checks := map[*Package]*packageCheck{}
-	isDamaged := map[string]bool{} // by name, as a finding has it
-	for _, f := range c.Source.Files {
-		if _, ok := f.Contents.(*damage); ok {
-			isDamaged[f.String()] = true
-		}
-		p := Of(f)
-		if p == nil {
-			continue
-		}
-		if checks[p] == nil {
-			checks[p] = newPackageCheck(ctx, p, o)
-		}
-		checks[p].archives = append(checks[p].archives, f)
-	}
-	var reading *indexCheck // of the package whose records came last
-	defer func() {
-		if reading != nil {
-			reading.close()
-		}
-	}()
-	inner := o
-	inner.Hash = o.Hash || len(checks) > 0
-	inner.OnRecord = func(rec *source.Record) {
-		if pc := checks[Of(rec.File)]; pc != nil {
-			if reading != nil && reading.packageCheck != pc {
-				reading.end()
-			}
-			reading = pc.index()
-			reading.compare(rec)
-		}
-		if o.OnRecord != nil {
-			o.OnRecord(rec)
-		}
-	}
-	inner.OnFinding = func(f check.Finding) {
-		if o.OnFinding != nil && !isDamaged[f.File] { // which package check would only call unreadable
-			o.OnFinding(f)
-		}
-	}
-	inner.OnSummary = func(f *source.File, s check.Summary) {
-		if d, ok := f.Contents.(*damage); ok {
-			s = d.check(ctx, o)
-		}
-		if pc := checks[Of(f)]; pc != nil {
-			if !pc.addArchive(f, s) {
-				return
-			}
-			f, s = pc.outermost.File, pc.finish()
-			delete(checks, pc.outermost)
-		}
-		if !o.Hash {
-			s.Size, s.SHA256 = 0, ""
-		}
-		if o.OnSummary != nil && ctx.Err() == nil {
-			o.OnSummary(f, s)
-		}
+	x := newCollectionCheck(ctx, c.Source.Files, o)
+	defer x.close()
+	inner := check.Options{
+		Ignore: o.Ignore, Hash: o.Hash || len(x.packages) > 0,
+		OnRecord: x.addRecord, OnFinding: x.addFinding, OnSummary: x.addSummary,
 	}
 	if err := inner.Collection(ctx, c); err != nil {
 		return err
 	}
 	return ctx.Err()
+}
+
+// A collectionCheck stands between package check and the caller, and hands each package what concerns it.
+type collectionCheck struct {
+	ctx      context.Context
+	options  check.Options
+	packages map[*Package]*packageCheck // that have no summary yet
+	reading  *indexCheck                // of the package whose records came last
+
+	// These go by a file's name, which is all that a finding has.
+	isDamaged map[string]bool // it is a package that cannot be opened
+	isUnread  map[string]bool // it has been reported as unreadable
+}
+
+func newCollectionCheck(ctx context.Context, files []*source.File, o check.Options) *collectionCheck {
+	x := &collectionCheck{
+		ctx: ctx, options: o, packages: map[*Package]*packageCheck{},
+		isDamaged: map[string]bool{}, isUnread: map[string]bool{},
+	}
+	for _, f := range files {
+		if _, ok := f.Contents.(*damage); ok {
+			x.isDamaged[f.String()] = true
+		}
+		p := Of(f)
+		if p == nil {
+			continue
+		}
+		if x.packages[p] == nil {
+			x.packages[p] = newPackageCheck(x, p)
+		}
+		x.packages[p].archives = append(x.packages[p].archives, f)
+	}
+	return x
+}
+
+func (x *collectionCheck) close() {
+	if x.reading != nil {
+		x.reading.close()
+	}
+}
+
+func (x *collectionCheck) addRecord(rec *source.Record) {
+	if c := x.packages[Of(rec.File)]; c != nil {
+		if x.reading != nil && x.reading.packageCheck != c {
+			x.reading.end()
+		}
+		x.reading = c.index()
+		x.reading.compare(rec)
+	}
+	if x.options.OnRecord != nil {
+		x.options.OnRecord(rec)
+	}
+}
+
+func (x *collectionCheck) addFinding(f check.Finding) {
+	if x.isDamaged[f.File] {
+		return // Package check would only call it unreadable.
+	}
+	if f.Rule == unreadableRule.Name {
+		x.isUnread[f.File] = true
+	}
+	if x.options.OnFinding != nil {
+		x.options.OnFinding(f)
+	}
+}
+
+func (x *collectionCheck) addSummary(f *source.File, s check.Summary) {
+	if d, ok := f.Contents.(*damage); ok {
+		s = d.check(x.ctx, x.options)
+	}
+	if c := x.packages[Of(f)]; c != nil {
+		if !c.addArchive(f, s) {
+			return
+		}
+		f, s = c.outermost.File, c.finish()
+		delete(x.packages, c.outermost)
+	}
+	if !x.options.Hash {
+		s.Size, s.SHA256 = 0, ""
+	}
+	if x.options.OnSummary != nil && x.ctx.Err() == nil {
+		x.options.OnSummary(f, s)
+	}
 }
 
 // check reports the damage. The file still has a size and a hash, by which its sender can tell where it went wrong.
@@ -118,6 +149,7 @@ func addHash(ctx context.Context, s *check.Summary, f *source.File) error {
 type packageCheck struct {
 	ctx       context.Context
 	options   check.Options
+	isUnread  map[string]bool // that of the collectionCheck
 	outermost *Package
 	total     check.Summary
 
@@ -127,8 +159,9 @@ type packageCheck struct {
 	index    func() *indexCheck      // loads the index once
 }
 
-func newPackageCheck(ctx context.Context, p *Package, o check.Options) *packageCheck {
-	c := &packageCheck{ctx: ctx, options: o, outermost: p, sums: map[*source.File][]byte{}}
+func newPackageCheck(x *collectionCheck, p *Package) *packageCheck {
+	c := &packageCheck{ctx: x.ctx, options: x.options, isUnread: x.isUnread, outermost: p}
+	c.sums = map[*source.File][]byte{}
 	c.total.File = p.File.String()
 	c.index = sync.OnceValue(func() *indexCheck { return newIndexCheck(c) })
 	return c
@@ -145,9 +178,17 @@ func (c *packageCheck) report(about *source.File, finding check.Finding) {
 }
 
 // reportError reports err under the file that it names, if it names one.
+// A failure of the disk or the network breaks no rule of the format: it makes the file unreadable, once.
 func (c *packageCheck) reportError(about *source.File, r check.Rule, err error) {
 	if named, ok := errors.AsType[*source.Error](err); ok {
 		about, err = named.File, named.Err
+	}
+	if _, isFailure := errors.AsType[*fs.PathError](err); isFailure {
+		if c.isUnread[about.String()] {
+			return
+		}
+		c.isUnread[about.String()] = true
+		r = unreadableRule
 	}
 	c.report(about, r.Finding("%v", about.Unnamed(err)))
 }

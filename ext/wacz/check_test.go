@@ -1,9 +1,11 @@
 package wacz_test
 
 import (
+	"context"
 	"crypto/md5"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"github.com/go-filesystems/warc/check"
 	"github.com/go-filesystems/warc/ext/wacz"
 	. "github.com/go-filesystems/warc/internal/warctest"
+	"github.com/go-filesystems/warc/remote"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -121,6 +124,43 @@ func TestCheck(t *testing.T) {
 		rules, _ := findings(t, saved(t, strings.Replace(data, "a note", "a nose", 1)))
 		Equal(t, "findings", rules, []string{"wacz-member"})
 	})
+}
+
+// A brokenAt is a package of which one byte cannot be had.
+type brokenAt struct {
+	data string
+	hole int64
+}
+
+func (b brokenAt) ReadAt(p []byte, offset int64) (int, error) {
+	if offset <= b.hole && b.hole < offset+int64(len(p)) {
+		return 0, &fs.PathError{Op: "GET", Path: "x.wacz", Err: remote.ErrConnection}
+	}
+	return strings.NewReader(b.data).ReadAt(p, offset)
+}
+
+func TestFailureToReadIsNoFaultOfThePackage(t *testing.T) {
+	parts := partsOf(t, first, second)
+	var apart []part // so that each is read by itself
+	for i, p := range append(parts, stored("last", "")) {
+		apart = append(apart, padding(fmt.Sprint("logs/a", i)), padding(fmt.Sprint("logs/b", i)))
+		apart = append(apart, stored(p.name, p.data))
+	}
+	data := zipOf(listed("", apart...)...)
+	for _, name := range []string{"archive/a.warc.gz", "indexes/index.cdx", "pages/pages.jsonl"} {
+		t.Run(name, func(t *testing.T) {
+			broken := brokenAt{data, int64(strings.Index(data, dataOf(parts, name)) + 10)}
+			f := &source.File{Name: "x.wacz", Opener: func(context.Context, string) (*source.Handle, error) {
+				return source.NewHandle(broken, int64(len(data)), nil), nil
+			}}
+			src := &source.Source{Files: Must(wacz.Open(t.Context(), f)).Archives()}
+			defer src.Close()
+			var rules []string
+			o := check.Options{OnFinding: func(f check.Finding) { rules = append(rules, f.Rule) }}
+			Equal(t, "error", wacz.Check(t.Context(), &capture.Collection{Source: src}, o), nil)
+			Equal(t, "findings", rules, []string{"unreadable"})
+		})
+	}
 }
 
 func TestRulesAreInTheManual(t *testing.T) {

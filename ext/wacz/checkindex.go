@@ -124,6 +124,9 @@ func (x *indexCheck) skipTo(archive int, offset int64) {
 		if l.archive > archive || l.archive == archive && l.Offset >= offset {
 			return
 		}
+		if x.isUnread[x.archives[l.archive].String()] {
+			continue // The record may well be there.
+		}
 		finding := wrongIndex.Finding("the index has %.200q here, where no sound record starts", l.URI)
 		finding.Offset = l.Offset
 		x.report(x.archives[l.archive], finding)
