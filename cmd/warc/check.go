@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -123,11 +122,17 @@ func (p *checkPrinter) summary(_ *source.File, s check.Summary) {
 	case p.summaryOnly && p.asJSON:
 		p.printJSON(s)
 	case p.summaryOnly:
-		sum := cmp.Or(s.SHA256, "unknown")
-		p.println(fmt.Sprintf("%s: %s, SHA-256 %s, %s, %s", s.File, plural(s.Size, "byte"), sum, records, verdict))
+		p.println(fmt.Sprintf("%s: %s, %s, %s", s.File, sizeAndHash(s), records, verdict))
 	case p.asJSON:
 		p.report.line(line)
 	default:
 		p.println(line)
 	}
+}
+
+func sizeAndHash(s check.Summary) string {
+	if s.SHA256 == "" {
+		return "size and SHA-256 unknown"
+	}
+	return plural(s.Size, "byte") + ", SHA-256 " + s.SHA256
 }
