@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -286,12 +287,48 @@ func TestADamagedCaptureIsNotReplacedByAnOlderOne(t *testing.T) {
 	}
 }
 
+// payloadsInLinearWork returns the payloads of an archive, and fails if it is opened more than a few times for each.
+func payloadsInLinearWork(t *testing.T, archive string) (payloads []string) {
+	var opened atomic.Int64
+	file := &source.File{Opener: func(context.Context, string) (*source.Handle, error) {
+		opened.Add(1)
+		return source.NewHandle(strings.NewReader(archive), int64(len(archive)), nil), nil
+	}}
+	c := &capture.Collection{Source: &source.Source{Files: []*source.File{file}, Options: warc.Options{Workers: 2}}}
+	work := func(d *capture.Document) (string, error) {
+		payload, _ := d.Bytes() // Incomplete tells of an error
+		return string(payload) + d.Incomplete, nil
+	}
+	Must(0, capture.Map(t.Context(), c, work, func(payload string) error {
+		payloads = append(payloads, payload)
+		return nil
+	}))
+	if limit := int64(8 * len(payloads)); opened.Load() > limit {
+		t.Errorf("the file was opened %d times, want at most %d", opened.Load(), limit)
+	}
+	return payloads
+}
+
+func TestRevisitsOfManyTruncatedCapturesTakeLinearWork(t *testing.T) {
+	const many = 200
+	truncated := strings.Repeat(ok(page, 1, "v", digestOf("v1"), "WARC-Truncated: time"), many)
+	for _, tc := range []struct{ name, last, want string }{
+		{"and no whole one", "", "vtime"},
+		{"before a whole one", ok(other, 1, "v1", digestOf("v1")), "v1"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			payloads := payloadsInLinearWork(t, strings.Repeat(revisit(2, digestOf("v1")), many)+truncated+tc.last)
+			Equal(t, "payloads of the revisits", payloads[:many], slices.Repeat([]string{tc.want}, many))
+		})
+	}
+}
+
 func TestLongRunsOfNotModifiedTakeLinearWork(t *testing.T) {
 	const runs, length = 3, 300
 	for name, step := range map[string]time.Duration{"a minute apart": time.Minute, "in one second": 0} {
 		t.Run(name, func(t *testing.T) {
 			var archive bytes.Buffer
-			var want, got []string
+			var want []string
 			for i := range runs * length {
 				at := time.Unix(1e9, 0).Add(time.Duration(i) * step).UTC().Format(time.RFC3339)
 				payload, record := fmt.Sprint("v", i/length), unchanged(1)
@@ -301,21 +338,7 @@ func TestLongRunsOfNotModifiedTakeLinearWork(t *testing.T) {
 				archive.WriteString(strings.Replace(record, date(1), at, 1))
 				want = append(want, payload)
 			}
-			var opened atomic.Int64
-			file := &source.File{Opener: func(context.Context, string) (*source.Handle, error) {
-				opened.Add(1)
-				return source.NewHandle(bytes.NewReader(archive.Bytes()), int64(archive.Len()), nil), nil
-			}}
-			c := &capture.Collection{Source: &source.Source{Files: []*source.File{file}}}
-			c.Source.Options.Workers = 2
-			Must(0, capture.Map(t.Context(), c, (*capture.Document).Bytes, func(payload []byte) error {
-				got = append(got, string(payload))
-				return nil
-			}))
-			Equal(t, "payloads", got, want)
-			if limit := int64(8 * len(want)); opened.Load() > limit {
-				t.Errorf("the file was opened %d times, want at most %d", opened.Load(), limit)
-			}
+			Equal(t, "payloads", payloadsInLinearWork(t, archive.String()), want)
 		})
 	}
 }

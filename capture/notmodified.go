@@ -35,9 +35,6 @@ type history struct {
 	versions []version // nil until they are listed
 }
 
-// shortSearch is how many records a search opens before it is counted in a history.
-const shortSearch = 16
-
 func (s *search) byLastWhole(tables []*table) bool {
 	last, found := s.lastVersion(tables)
 	if !found {

@@ -34,6 +34,8 @@ var ErrUnread = errors.New("it may be in what cannot be read")
 const (
 	maxChain  = 8    // revisits that refer to revisits
 	maxHashed = 1000 // captures of one URI that are hashed for one revisit
+
+	shortSearch = 16 // records, past which what a search learns is kept for the next
 )
 
 // Original returns the record that holds the payload of a revisit. The caller must close it.
@@ -188,8 +190,13 @@ func (s *search) likely(t *table) []Entry {
 // atDate returns the captures of the URI in the second that the revisit names, less those of other digests.
 func (s *search) atDate(tables []*table) (entries []Entry) {
 	second := s.date.Truncate(time.Second)
+	from, to := second.UnixMicro(), second.Add(time.Second).UnixMicro()
 	for _, t := range tables {
-		for _, key := range t.dated(s.uri, second.UnixMicro(), second.Add(time.Second).UnixMicro()) {
+		keys := t.dated(s.uri, from, to)
+		if len(keys) > shortSearch && s.digest.isSet() { // with a digest, no other revisit is followed
+			keys = t.datedIn(t.payloadsWithout(noAlgorithm), s.uri, from, to)
+		}
+		for _, key := range keys {
 			r := t.row(key)
 			differs := s.digest.known && r.algorithm == algorithmOf(s.digest) && r.digest != hashOf(s.digest.sum)
 			if e := t.entry(r, s.uri); !differs && e.Place != s.revisit.Place() {
@@ -220,14 +227,36 @@ func (s *search) byDigest(tables []*table, uri string) bool {
 	if s.digest.isOfNothing() {
 		return false // any record would do, and its header would be taken for the revisit's
 	}
-	for _, t := range tables {
-		for _, key := range t.withDigest(s.digest, uri) {
-			if s.tryPayload(t.entry(t.row(key), "")) {
-				return true
-			}
-		}
+	return slices.ContainsFunc(tables, func(t *table) bool { return s.byDigestIn(t, uri) })
+}
+
+type digestAndURI struct {
+	digest payloadDigest
+	uri    string
+}
+
+// A partialRun is many captures at the start of those with a digest, none of which has the whole payload.
+type partialRun struct {
+	length    int
+	truncated *Entry // the first that has a part of it
+}
+
+func (s *search) byDigestIn(t *table, uri string) bool {
+	keys := t.withDigest(s.digest, uri)
+	var run partialRun
+	if len(keys) > shortSearch {
+		run, _ = t.partial.load(digestAndURI{s.digest, uri})
 	}
-	return false
+	earlier, failure := s.truncated, s.failure
+	s.truncated, s.failure = run.truncated, nil
+	for run.length < len(keys) && !s.tryPayload(t.entry(t.row(keys[run.length]), "")) {
+		run.length++
+	}
+	if run.length > shortSearch && s.failure == nil {
+		t.partial.keep(digestAndURI{s.digest, uri}, partialRun{run.length, s.truncated})
+	}
+	s.truncated, s.failure = cmp.Or(earlier, s.truncated), cmp.Or(s.failure, failure)
+	return run.length < len(keys)
 }
 
 // byHashing tries the captures of the URI that have no digest of the revisit's algorithm.
@@ -237,7 +266,8 @@ func (s *search) byHashing(tables []*table) bool {
 	}
 	tries := 0
 	for _, t := range tables {
-		for _, key := range slices.Backward(t.unhashedBefore(s.digest, s.uri, endOfSecond(s.revisit))) {
+		unhashed := t.payloadsWithout(algorithmOf(s.digest))
+		for _, key := range slices.Backward(t.datedIn(unhashed, s.uri, noDate, endOfSecond(s.revisit))) {
 			tries++
 			if tries > maxHashed {
 				return false

@@ -16,7 +16,7 @@ import (
 // in 80 bytes for each. It keeps only short hashes of those, so a row that it
 // gives may be a wrong one: whoever opens the record must test it.
 //
-// Rows are added, and then the table is sealed, after which it never changes.
+// Rows are added, and then the table is sealed, after which no row changes.
 type table struct {
 	chunks [][]row // of chunkRows each, so that growing leaves no garbage
 	size   int
@@ -27,8 +27,10 @@ type table struct {
 	byURI    order // then by date
 	byDigest order
 	byBoth   order // the digest and the URI
-	// For an algorithm, the part of byURI that has payloads, but no digest of that algorithm.
-	unhashed memo[uint8, order]
+
+	// These keep many revisits of one URI from taking quadratic time.
+	unhashed memo[uint8, order] // see payloadsWithout
+	partial  memo[digestAndURI, partialRun]
 
 	algorithms map[uint8]bool // of the digests of the rows that have a payload
 	failure    error          // the last file that could not be read
@@ -189,9 +191,11 @@ func (t *table) dated(target string, from, to int64) order {
 	return t.datedIn(t.byURI, target, from, to)
 }
 
-// unhashedBefore is like dated, for the rows whose payloads must be hashed to be compared with d.
-func (t *table) unhashedBefore(d payloadDigest, target string, end int64) order {
-	algorithm := algorithmOf(d)
+// noAlgorithm is that of no row.
+const noAlgorithm = math.MaxUint8
+
+// payloadsWithout returns the part of byURI that has payloads, less those with a digest of that algorithm.
+func (t *table) payloadsWithout(algorithm uint8) order {
 	keys, ok := t.unhashed.load(algorithm)
 	if !ok {
 		for _, key := range t.byURI {
@@ -201,7 +205,7 @@ func (t *table) unhashedBefore(d payloadDigest, target string, end int64) order 
 		}
 		t.unhashed.keep(algorithm, keys)
 	}
-	return t.datedIn(keys, target, noDate, end)
+	return keys
 }
 
 func (t *table) datedIn(byURI order, target string, from, to int64) order {
