@@ -45,10 +45,11 @@ func (f *file) copyMemory(w io.Writer) error {
 
 // A writer writes files on all cores, and lists them in the manifest in the order in which they came.
 type writer struct {
-	tree   *tree
-	queue  *ordered.Queue[[]*file]
-	batch  []*file
-	weight int // of the batch
+	tree    *tree
+	workers int
+	queue   *ordered.Queue[[]*file]
+	batch   []*file
+	weight  int // of the batch
 
 	manifest *os.File
 	buffered *bufio.Writer
@@ -66,7 +67,9 @@ func newWriter(t *tree, workers int) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{tree: t, queue: ordered.New[[]*file](workers), manifest: manifest, buffered: bufio.NewWriter(manifest)}
+	pool := ordered.NewPool(workers)
+	w := &writer{tree: t, workers: pool.Workers(), queue: ordered.On[[]*file](pool)}
+	w.manifest, w.buffered = manifest, bufio.NewWriter(manifest)
 	w.lines = json.NewEncoder(w.buffered)
 	w.lines.SetEscapeHTML(false)
 	return w, nil
@@ -81,7 +84,7 @@ func (w *writer) add(f *file) error {
 		return nil
 	}
 	w.submit()
-	if w.queue.Full() {
+	if w.queue.Len() >= 2*w.workers {
 		return w.collect(w.queue.Len() - 1)
 	}
 	return nil

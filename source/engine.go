@@ -33,7 +33,7 @@ const (
 
 	// For each worker:
 	windowWeight  = 1 << 20 // of the batches under way
-	windowResults = 3 << 20 // the memory of their results
+	windowResults = 2 << 20 // the memory of their results
 	windowBatches = 8
 
 	remoteParts = 4 // requests at a time

@@ -126,7 +126,7 @@ func (s *speculator) schedule(offset int64) {
 		return
 	}
 	// Someone who wants one record should not pay for reading ahead.
-	for s.members > 2 && s.credit > 0 && len(s.pending) < 6*s.workers {
+	for s.members > 2 && s.credit > 0 && len(s.pending) < 4*s.workers {
 		size := max(int64(spanTarget/max(s.ratio, 1)), minSpan)
 		if s.in.seeker == nil {
 			size = min(size, max((s.in.end-offset)/int64(2*s.workers), minSpan))
