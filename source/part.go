@@ -131,13 +131,16 @@ func (r *reading) readRange(span *Range, do func(*cursor) error) (failed bool, _
 	return kind == Failure, nil
 }
 
-// prefetch brings all the ranges of a small part with one request, if they are on a server.
+// prefetch brings all the ranges of a small part with one read, if they are on a server, or many and close together.
 func (r *reading) prefetch(p *part) error {
-	if !r.handle.IsRemote() {
-		return nil
-	}
 	offset := p.ranges[0].Offset
 	end := p.ranges[len(p.ranges)-1].End() + int64(len(trailer))
+	const worthARead = 4 << 10 // so many bytes are copied in about the time of a system call
+	most := min(worthARead*int64(len(p.ranges)), smallPart)
+	isDense := len(p.ranges) > 1 && 0 <= offset && offset < end && end-offset <= most
+	if !r.handle.IsRemote() && !isDense {
+		return nil
+	}
 	if p.fetched == nil {
 		p.fetched = r.pass.Source.cache.fetchedRange(r.file, offset, end)
 	}

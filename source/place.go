@@ -188,9 +188,20 @@ func (r *reading) visitNext(at Place, do func(*Record) bool) (found bool, _ erro
 
 // visitPrevious searches backwards for the start of a record that ends at the place.
 func (r *reading) visitPrevious(at Place, do func(*Record) bool) error {
-	before, err := r.bytesBefore(at)
+	const near, far = 4 << 10, 64 << 10
+	if at.Skip == 0 && !r.handle.IsRemote() { // where a second look costs little
+		if visited, err := r.visitWithin(at, near, do); visited || err != nil {
+			return err
+		}
+	}
+	_, err := r.visitWithin(at, far, do)
+	return err
+}
+
+func (r *reading) visitWithin(at Place, reach int64, do func(*Record) bool) (visited bool, _ error) {
+	before, err := r.bytesBefore(at, reach)
 	if err != nil {
-		return err
+		return false, err
 	}
 	memory := &reading{ctx: r.ctx, pass: r.pass, file: r.file}
 	memory.handle = NewHandle(bytes.NewReader(before), int64(len(before)), nil)
@@ -202,10 +213,10 @@ func (r *reading) visitPrevious(at Place, do func(*Record) bool) error {
 		}
 		tries++
 		if memory.visitIfLast(int64(start), do) {
-			break
+			return true, nil
 		}
 	}
-	return nil
+	return false, nil
 }
 
 func mayStartRecord(text string) bool {
@@ -240,9 +251,8 @@ func (r *reading) visitIfLast(offset int64, do func(*Record) bool) bool {
 	return true
 }
 
-// bytesBefore returns what precedes a place: stored bytes, or decoded ones if it is inside a member.
-func (r *reading) bytesBefore(at Place) ([]byte, error) {
-	const reach = 64 << 10
+// bytesBefore returns up to reach bytes that precede a place: stored bytes, or decoded ones if it is inside a member.
+func (r *reading) bytesBefore(at Place, reach int64) ([]byte, error) {
 	if at.Skip == 0 {
 		start := max(at.Offset-reach, 0)
 		// A dictionary is at the start of the real file, so it must be known before memory is searched.
