@@ -5,10 +5,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/arc"
 	"github.com/go-filesystems/warc/internal/output"
+	"github.com/go-filesystems/warc/internal/syntax"
 	"github.com/go-filesystems/warc/source"
 )
 
@@ -106,7 +108,10 @@ func (a *archive) missingTrailer(e *entry) string {
 	if a.target.packer != nil || !isCopy {
 		return ""
 	}
-	return e.record.MissingTrailer()
+	if rest, isShort := strings.CutPrefix(syntax.Trailer, e.record.RawTrailer()); isShort {
+		return rest
+	}
+	return ""
 }
 
 // endSingleFile completes the last trailer, unless the record before shows that it is the writer's habit.

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"fmt"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -46,23 +45,6 @@ func withPath(rawURL string, change func(escaped string) string) string {
 	u.RawPath = change(u.EscapedPath())
 	u.Path = uri.Unescape(u.RawPath)
 	return u.String()
-}
-
-// Within is Join for a name that comes from an index, and so cannot be
-// trusted to stay under base. An absolute one is looked up by its last element.
-func Within(base, name string) (string, error) {
-	local := strings.ReplaceAll(name, `\`, "/")
-	if first, _, _ := strings.Cut(local, "/"); first == "" || strings.HasSuffix(first, ":") {
-		local = path.Base(local)
-	}
-	local = path.Clean(local)
-	if !filepath.IsLocal(local) || local == "." {
-		return "", fmt.Errorf("file name %q leads outside the base folder", name)
-	}
-	if joined := Join(base, local); joined != "-" {
-		return joined, nil
-	}
-	return "./-", nil
 }
 
 // Dir returns the folder or URL that holds name.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/go-filesystems/warc"
@@ -121,15 +120,6 @@ func (r *Record) RawTrailer() string {
 		return r.streamed.trailer()
 	}
 	return r.tail
-}
-
-// MissingTrailer returns what a finished record's trailer lacks, if it is a short CRLF CRLF.
-// At the end of a plain file, such a record looks cut without that.
-func (r *Record) MissingTrailer() string {
-	if rest, ok := strings.CutPrefix(trailer, r.RawTrailer()); ok {
-		return rest
-	}
-	return ""
 }
 
 // Compression returns that of the file: "gzip", "zstd" or "".

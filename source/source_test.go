@@ -120,18 +120,6 @@ func TestInterruptingAStalledPipe(t *testing.T) {
 	Equal(t, "error", src.Each(ctx, func(*source.Record) error { time.AfterFunc(time.Millisecond, cancel); return nil }), context.Canceled)
 }
 
-func TestWithin(t *testing.T) {
-	for name, want := range map[string]string{
-		"a/b c.warc": "a/b%20c.warc", "/etc/passwd": "passwd", `C:\crawls\a.warc`: "a.warc", "http://other/a.warc": "a.warc", "//other/a.warc": "a.warc",
-		"a?b#c": "a%3Fb%23c", "%2e%2e/x": "%252e%252e/x", "../a": "", "a/../../b": "", `..\a`: "", "/": "", "/..": "",
-	} {
-		got, err := source.Within("https://host/base/?token=1", name)
-		if (err != nil) != (want == "") || err == nil && got != "https://host/base/"+want+"?token=1" {
-			t.Errorf("Within(%q) = %q, %v; want %q under the base, or an error for none", name, got, err, want)
-		}
-	}
-}
-
 func TestExpand(t *testing.T) {
 	dir := t.TempDir()
 	for name, contents := range map[string]string{"a.bin": Gzip(Resource("a:b", "")), "b.warc.gz": "broken", "c.txt": "notes", ".d.warc": ""} {

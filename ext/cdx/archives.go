@@ -89,12 +89,12 @@ func (a *archives) resolve(ctx context.Context, x *indexFile, name string) (*sou
 		return file, err
 	}
 	base := cmp.Or(a.base, source.Dir(x.File.Name))
-	full, err := source.Within(base, name)
+	full, err := within(base, name)
 	if err != nil {
 		return nil, err
 	}
 	// CDX writes a space as %20, and so cannot tell the two apart.
-	if escaped, _ := source.Within(base, strings.ReplaceAll(name, " ", "%20")); !exists(full) && exists(escaped) {
+	if escaped, _ := within(base, strings.ReplaceAll(name, " ", "%20")); !exists(full) && exists(escaped) {
 		full = escaped
 	}
 	wanted := x.File.Named(full)

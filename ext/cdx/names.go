@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -57,4 +58,21 @@ func relative(base, name string) (_ string, ok bool) {
 	name, _ = filepath.Abs(name)
 	rel, err := filepath.Rel(base, name)
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+// within is source.Join for a name that comes from an index, and so cannot be
+// trusted to stay under base. An absolute one is looked up by its last element.
+func within(base, name string) (string, error) {
+	local := strings.ReplaceAll(name, `\`, "/")
+	if first, _, _ := strings.Cut(local, "/"); first == "" || strings.HasSuffix(first, ":") {
+		local = path.Base(local)
+	}
+	local = path.Clean(local)
+	if !filepath.IsLocal(local) || local == "." {
+		return "", fmt.Errorf("file name %q leads outside the base folder", name)
+	}
+	if joined := source.Join(base, local); joined != "-" {
+		return joined, nil
+	}
+	return "./-", nil
 }

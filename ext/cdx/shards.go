@@ -186,7 +186,7 @@ func (x *indexFile) shardFiles(ctx context.Context, name string, insist bool) ([
 	if files != nil {
 		return files, nil
 	}
-	beside, err := source.Within(source.Dir(x.File.Name), name)
+	beside, err := within(source.Dir(x.File.Name), name)
 	return []*source.File{x.File.Named(beside)}, err
 }
 
