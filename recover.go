@@ -185,7 +185,7 @@ func (r *Reader) scan() error {
 	}
 }
 
-// mayBeCompressed reports whether a file that is taken for plain could be a compressed one whose first bytes are damaged.
+// mayBeCompressed reports whether a file that is taken for plain could be compressed, with its first bytes damaged.
 func (r *Reader) mayBeCompressed() bool {
 	return !r.compressed() && r.history.badStart && r.history.soundRecords < 2
 }

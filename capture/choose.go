@@ -58,8 +58,8 @@ type rank struct {
 }
 
 func (a rank) compare(b rank) int {
-	return cmp.Or(compareBools(a.side, b.side), compareBools(a.otherURI, b.otherURI), cmp.Compare(a.distance, b.distance),
-		cmp.Compare(b.second, a.second), cmp.Compare(b.nanosecond, a.nanosecond))
+	return cmp.Or(compareBools(a.side, b.side), compareBools(a.otherURI, b.otherURI),
+		cmp.Compare(a.distance, b.distance), cmp.Compare(b.second, a.second), cmp.Compare(b.nanosecond, a.nanosecond))
 }
 
 func compareBools(a, b bool) int {
@@ -136,13 +136,13 @@ func (c *Collection) examine(ctx context.Context, q Query, x *candidate, hasRiva
 	}
 	x.record, x.rank = rec, q.rankOf(dateOf(rec), rec.TargetURI() != q.URL)
 	if hasRivals {
-		x.rank.side, err = c.isSide(ctx, rec, x.Method, q.Key)
+		x.rank.side, err = c.isSide(ctx, rec, x.Method, q)
 	}
 	return err
 }
 
-// isSide reports whether rec is a capture beside the document of its URL. The method and the key may be unknown.
-func (c *Collection) isSide(ctx context.Context, rec *source.Record, method string, key func(string) string) (bool, error) {
+// isSide reports whether rec is a capture beside the document of its URL. The method may be unknown.
+func (c *Collection) isSide(ctx context.Context, rec *source.Record, method string, q Query) (bool, error) {
 	if !rec.HasPayload() || rec.Type() == warc.TypeConversion {
 		return true, nil
 	}
@@ -153,7 +153,7 @@ func (c *Collection) isSide(ctx context.Context, rec *source.Record, method stri
 	// A crawler that deduplicates takes a 304 for a repeat of the empty payload.
 	ref, _ := referenceOf(rec.Record) // an unknown profile is reported when the document is made
 	isBare304 := m.Status == "304" && (!isRevisit(rec) || ref.digest.isOfNothing())
-	if isBare304 || isPartial(m) || redirectsToItself(rec, m, key) {
+	if isBare304 || isPartial(m) || redirectsToItself(rec, m, q.Key) {
 		return true, nil
 	}
 	if method == "" {

@@ -63,7 +63,8 @@ func (s *search) lastVersion(tables []*table) (last version, found bool) {
 			return s.lastOf(all)
 		}
 		var group []Entry
-		if group, end = s.secondBefore(tables, end); group == nil {
+		group, end = s.secondBefore(tables, end)
+		if group == nil {
 			break
 		}
 		last, found = s.lastOf(s.versionsOf(group))

@@ -15,7 +15,8 @@ type Captures struct {
 // Starts reports whether r, the record after the last one, starts another capture.
 func (c *Captures) Starts(r *Record) bool {
 	ids := append(r.Header.Values(warc.HeaderConcurrentTo), r.RecordID())
-	linked := c.file == r.File && slices.ContainsFunc(ids, func(id string) bool { return id != "" && slices.Contains(c.ids, id) })
+	isKnown := func(id string) bool { return id != "" && slices.Contains(c.ids, id) }
+	linked := c.file == r.File && slices.ContainsFunc(ids, isKnown)
 	if !linked {
 		c.file, c.ids = r.File, c.ids[:0]
 	}

@@ -170,7 +170,9 @@ var (
 		"open", "invalid", "part", "partial", "crdownload", "tmp", "bad",
 	}
 	// These make it a file about an archive, which is not text.
-	companionEndings = []string{"cdx", "cdxj", "idx", "sig", "gpg", "torrent", "par2", "db", "sqlite", "parquet", "png", "jpg", "pdf"}
+	companionEndings = []string{
+		"cdx", "cdxj", "idx", "sig", "gpg", "torrent", "par2", "db", "sqlite", "parquet", "png", "jpg", "pdf",
+	}
 )
 
 // endingsAfterArchive returns what follows the last ending that names an archive, if a name has one.

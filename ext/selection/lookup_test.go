@@ -47,7 +47,8 @@ func TestAURLWithoutAHostIsFoundThroughADomainIndex(t *testing.T) {
 func TestTheOneMatchBehindManyRevisits(t *testing.T) {
 	day := func(n int) string { return "WARC-Date: " + time.Unix(int64(n)*86400, 0).UTC().Format(time.RFC3339) }
 	records := []string{
-		revisitOf("x", "HTTP/1.1 404 No\r\n\r\n", id(1), day(1)), revisitOf("x", "HTTP/1.1 404 No\r\n\r\n", id(2), day(2)),
+		revisitOf("x", "HTTP/1.1 404 No\r\n\r\n", id(1), day(1)),
+		revisitOf("x", "HTTP/1.1 404 No\r\n\r\n", id(2), day(2)),
 	}
 	for n := 3; n < 50; n++ {
 		records = append(records, revisitOf("x", "HTTP/1.1 200 OK\r\n\r\n", id(9), day(n)))

@@ -226,7 +226,8 @@ func (l *located) ranges() map[*source.File][]source.Range {
 // from returns the lines of a file that start at a place or after it.
 func (l *located) from(at source.Place) []line {
 	lines := l.byFile[at.File]
-	i, _ := slices.BinarySearchFunc(lines, at.Offset, func(x line, offset int64) int { return cmp.Compare(x.Offset, offset) })
+	byOffset := func(x line, offset int64) int { return cmp.Compare(x.Offset, offset) }
+	i, _ := slices.BinarySearchFunc(lines, at.Offset, byOffset)
 	return lines[i:]
 }
 

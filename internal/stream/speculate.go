@@ -73,7 +73,8 @@ func newSpeculator(in *input, pool *ordered.Pool, f format) *speculator {
 		in.limit = largePage // workers can share only what one read brings
 	}
 	workers = min(workers, 32) // the caller parses too, and cannot keep up with more
-	return &speculator{format: f, in: in, workers: workers, queue: ordered.On[*span](pool), ratio: 4, credit: maxCredit / 4}
+	queue := ordered.On[*span](pool)
+	return &speculator{format: f, in: in, workers: workers, queue: queue, ratio: 4, credit: maxCredit / 4}
 }
 
 // take tells of the decoder's offset, and returns the member that starts there if a worker has it.
