@@ -3,6 +3,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -10,6 +11,9 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     misspell:
       locale: UK
       mode: restricted

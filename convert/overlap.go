@@ -30,10 +30,10 @@ type payloadKeys struct {
 	Revisit         key // the place of a kept revisit
 }
 
-// payloadKeysOf reads the block of rec, if that is streamed.
-func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
+// payloadKeysOf also returns the digest, if it had to compute that. It reads the block of rec, if that is streamed.
+func payloadKeysOf(rec *source.Record) (keys payloadKeys, computedDigest string, _ error) {
 	if !rec.HasPayload() {
-		return keys, nil
+		return keys, "", nil
 	}
 	stated, err := digest.Parse(rec.Header.Get(warc.HeaderPayloadDigest))
 	isStated := err == nil
@@ -41,7 +41,7 @@ func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
 		if isStated && !stated.Equal(stated.Hasher().Digest()) {
 			keys.Digest = keyOf(string(stated.Sum))
 		}
-		return keys, nil
+		return keys, "", nil
 	}
 
 	var content maphash.Hash
@@ -53,12 +53,13 @@ func payloadKeysOf(rec *source.Record) (keys payloadKeys, _ error) {
 	}
 	size, err := copyPayload(sums, rec)
 	if err != nil || size == 0 {
-		return keys, err
+		return keys, "", err
 	}
 	if !isStated {
 		stated = computed.Digest()
+		computedDigest = stated.String()
 	}
-	return payloadKeys{Content: key(content.Sum64()), Digest: keyOf(string(stated.Sum))}, nil
+	return payloadKeys{Content: key(content.Sum64()), Digest: keyOf(string(stated.Sum))}, computedDigest, nil
 }
 
 // copyPayload writes as much of the payload of rec as there is.

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
+	"github.com/go-filesystems/warc/digest"
 	"github.com/go-filesystems/warc/internal/output"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
@@ -70,11 +72,27 @@ func lineOf(kind change, rec *source.Record) recordLine {
 	if !utf8.ValidString(target) {
 		target = uri.Word(target) // JSON would lose the bytes
 	}
-	return recordLine{
+	line := recordLine{
 		Kind: kind, File: rec.File.String(), Offset: rec.Place().Offset,
-		ID: rec.RecordID(), Type: rec.Type(), URI: target,
-		Date: rec.Header.Get(warc.HeaderDate), Digest: rec.Header.Get(warc.HeaderPayloadDigest),
+		ID: rec.RecordID(), Type: rec.Type(), URI: target, Date: rec.Header.Get(warc.HeaderDate),
 	}
+	// The digest is there to find copies by. That of no bytes would find every redirect.
+	stated := rec.Header.Get(warc.HeaderPayloadDigest)
+	d, err := digest.Parse(stated)
+	isOfNothing := err == nil && d.Equal(d.Hasher().Digest())
+	if rec.HasPayload() && !isOfNothing {
+		line.Digest = stated
+	}
+	return line
+}
+
+func (r *report) addDropped(rec *source.Record, computedDigest string) error {
+	if r == nil {
+		return nil
+	}
+	line := lineOf(dropped, rec)
+	line.Digest = cmp.Or(line.Digest, computedDigest)
+	return r.addLine(line)
 }
 
 func (r *report) addRecord(kind change, rec *source.Record, original string) error {

@@ -59,6 +59,7 @@ type finding struct {
 	selected    bool
 	fingerprint fingerprint
 	payloadKeys payloadKeys
+	digest      string          // of a payload whose record states none
 	payload     *dedupe.Payload // if it can be deduplicated
 	dependence  dependence      // of a revisit
 }
@@ -116,7 +117,7 @@ func (j *job) examine(rec *source.Record) (f *finding, err error) {
 		return nil, err
 	}
 	if j.src.Narrowed() {
-		if f.payloadKeys, err = payloadKeysOf(rec); err != nil {
+		if f.payloadKeys, f.digest, err = payloadKeysOf(rec); err != nil {
 			return nil, err
 		}
 	}
@@ -145,7 +146,7 @@ func (j *job) note(f *finding) error {
 	if !f.selected {
 		file.dropped++
 		j.result.Dropped++
-		return j.report.addRecord(dropped, rec, "")
+		return j.report.addDropped(rec, f.digest)
 	}
 
 	if describesFile(rec) && len(file.warcinfos) == file.kept {

@@ -64,7 +64,7 @@ func hintFor(err error) string {
 	case errors.Is(err, capture.ErrStale):
 		return `"warc index" makes the index anew`
 	case errors.Is(err, capture.ErrIncomplete):
-		return `"warc ls --url" shows the other captures, and --at picks one`
+		return "--at picks another capture, and --originals names archives that may hold a missing segment"
 	case errors.Is(err, text.ErrTooLarge):
 		return `"warc cat --payload" and "warc grep" take a page of any size, without --text`
 	case errors.Is(err, httpmsg.ErrDecodedLimit):

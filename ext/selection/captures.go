@@ -16,7 +16,7 @@ import (
 // WARC-Concurrent-To or a segment's origin join are one capture, however far apart they
 // are, and it matches if any of them does. What was derived from a capture, such as its
 // text or a screenshot, then matches if that does, but not the other way round.
-// Last, a warcinfo is kept if a record after it is.
+// Last, a warcinfo is kept if a record after it is, or one that names it.
 
 // A note is what the pass learns of a record's place among the others.
 type note struct {
@@ -48,6 +48,7 @@ const (
 	sameCapture linkKind = iota
 	derivedFrom
 	attachedTo
+	describedBy // a warcinfo
 )
 
 // A survey is the notes of all records, in the order of reading.
@@ -57,6 +58,10 @@ type survey struct {
 	links       []link
 	files       map[*source.File][2]int // where its notes start and end
 	hasSegments bool                    // a first segment matches
+
+	warcinfos    map[uint64]int32 // by the hash of the ID
+	lastWarcinfo uint64
+	farWarcinfos [][2]int32 // records, each with an earlier warcinfo that it names
 }
 
 func (r *rule) narrowToCaptures(ctx context.Context) error {
@@ -113,7 +118,7 @@ type observation struct {
 }
 
 func (r *rule) survey(ctx context.Context, filter source.Filter) (*survey, error) {
-	s := &survey{files: map[*source.File][2]int{}}
+	s := &survey{files: map[*source.File][2]int{}, warcinfos: map[uint64]int32{}}
 	pass := r.newPass(new(firstPass))
 	pass.Filter = &filter
 	work := func(rec *source.Record) (observation, error) {
@@ -133,10 +138,10 @@ func observe(rec *source.Record) observation {
 	x := observation{file: rec.File, isSegment: rec.Header.Has(warc.HeaderSegmentNumber)}
 	x.verdict = verdict{offset: at.Offset, skip: at.Skip, fingerprint: fingerprintOf(rec)}
 	x.isWarcinfo = rec.Type() == warc.TypeWarcinfo
+	x.id = hashOf(canonicalID(rec.RecordID()))
 	if x.isWarcinfo {
 		return x
 	}
-	x.id = hashOf(canonicalID(rec.RecordID()))
 	if rec.HasPayload() {
 		x.uri = hashOf(rec.TargetURI())
 	}
@@ -148,6 +153,7 @@ func observe(rec *source.Record) observation {
 			x.links = append(x.links, link{to: hashOf(canonicalID(id)), kind: kind})
 		}
 	}
+	addLinks(warc.HeaderWarcinfoID, describedBy)
 	addLinks(warc.HeaderConcurrentTo, sameCapture)
 	addLinks(warc.HeaderSegmentOriginID, sameCapture)
 	if rec.Type() != warc.TypeRevisit {
@@ -162,10 +168,18 @@ func observe(rec *source.Record) observation {
 func (s *survey) add(x observation) error {
 	number := len(s.notes)
 	x.capture = int32(number)
+	if x.isWarcinfo {
+		s.warcinfos[x.id], s.lastWarcinfo = int32(number), x.id
+		x.id = 0 // it is a part of no capture
+	}
 	s.notes, s.verdicts = append(s.notes, x.note), append(s.verdicts, x.verdict)
 	for _, l := range x.links {
 		l.from = int32(number)
-		s.links = append(s.links, l)
+		if l.kind != describedBy {
+			s.links = append(s.links, l)
+		} else if info, ok := s.warcinfos[l.to]; ok && l.to != s.lastWarcinfo {
+			s.farWarcinfos = append(s.farWarcinfos, [2]int32{l.from, info})
+		}
 	}
 	span, known := s.files[x.file]
 	if !known || span[1] != number { // a file that is given twice keeps its later notes
@@ -269,7 +283,12 @@ func (s *survey) decide(invert bool) {
 		}
 		isNeeded = isNeeded || x.keep
 	}
-	s.notes = nil
+	for _, pair := range s.farWarcinfos {
+		if s.verdicts[pair[0]].keep {
+			s.verdicts[pair[1]].keep = true
+		}
+	}
+	s.notes, s.farWarcinfos = nil, nil
 }
 
 // keeps returns the decision on a record, if it is the one that the survey saw in its place.

@@ -178,3 +178,18 @@ func TestListsOfURLs(t *testing.T) {
 		}
 	}
 }
+
+func TestASubsetKeepsTheWarcinfoThatItNames(t *testing.T) {
+	path := WriteFile(t, t.TempDir(), "a.warc", Record("warcinfo", "", id(0))+Resource("http://a/", "", id(1))+
+		Record("warcinfo", "", id(2))+Resource("http://b/", "", id(3), "WARC-Warcinfo-ID: <urn:x:0>"))
+	Equal(t, "records", pick(t, selection.Selection{URLs: list("b"), Captures: true}, path), "023")
+}
+
+func TestAnIndexHidesNoPayloadInChunks(t *testing.T) {
+	const chunks = "1\r\nx\r\n0\r\n\r\n"
+	dir := t.TempDir()
+	path := WriteFile(t, dir, "a.warc", Record("response", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"+chunks,
+		id(0), "WARC-Target-URI: http://a/", "WARC-Payload-Digest: "+Digest(chunks)))
+	s := selection.Selection{Digests: list(Digest("x")), Indexes: list(writeIndex(t, cdx.Options{}, dir, path))}
+	Equal(t, "records", pick(t, s), "0")
+}

@@ -127,6 +127,7 @@ func (r *rule) queries() []cdx.Query {
 }
 
 // MayMatch reports whether the record of an index's line may pass the predicate, before that is inverted.
+// The line's digest proves nothing, since it may cover the chunk framing.
 func (o *Outcome) MayMatch(e cdx.Entry) bool {
 	if e.IsRange() {
 		return true
@@ -134,7 +135,7 @@ func (o *Outcome) MayMatch(e cdx.Entry) bool {
 	if o.wholeCaptures && o.mayBeAttachment(e) {
 		return true
 	}
-	return o.inPeriod(e.Time) && o.mayHaveURI(e) && o.mayHaveHTTP(e) && o.mayHaveDigest(e)
+	return o.inPeriod(e.Time) && o.mayHaveURI(e) && o.mayHaveHTTP(e)
 }
 
 func (p *predicate) mayBeAttachment(e cdx.Entry) bool {
@@ -166,15 +167,6 @@ func (p *predicate) mayHaveHTTP(e cdx.Entry) bool {
 		return false
 	}
 	return matchesAny(p.mediaTypes, strings.ToLower(e.MediaType))
-}
-
-func (p *predicate) mayHaveDigest(e cdx.Entry) bool {
-	if len(p.digests) == 0 || e.MediaType == revisitType {
-		return true
-	}
-	stated, algorithm := canonicalDigest(e.Digest)
-	isComparable := len(p.algorithms) == 1 && p.algorithms[0] == algorithm
-	return !isComparable || p.digests[stated] != nil
 }
 
 // located is the lines that the planner has taken, in 40 bytes each.

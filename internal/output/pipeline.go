@@ -20,8 +20,8 @@ type Pipeline struct {
 	w      io.Writer
 	queue  *ordered.Queue[*batch]
 	batch  *batch // being filled
-	part   Part // the last one ended
-	start  int  // of the part being written, in batch.data
+	part   Part   // the last one ended
+	start  int    // of the part being written, in batch.data
 	err    error
 }
 
