@@ -12,7 +12,8 @@ import (
 var charted = []string{"warc ls", "warc ls, one core", "libdeflate-gunzip -t", "FastWARC", "gowarc", "warcio", "jwarc"}
 
 const (
-	chartHead = `<svg xmlns="http://www.w3.org/2000/svg" width="680" height="%d" font-family="sans-serif" font-size="14">
+	chartHead = `<svg xmlns="http://www.w3.org/2000/svg" width="680" height="%d"
+ font-family="sans-serif" font-size="14">
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text x="12" y="26" font-weight="bold">Seconds to read a .warc.gz of web pages (shorter is better)</text>
 `

@@ -108,5 +108,6 @@ func (v visit) record(typ, mediaType string, block []byte, fields string) (id st
 	const layout = "WARC/1.1\r\nWARC-Type: %s\r\nWARC-Record-ID: %s\r\nWARC-Date: %s\r\nWARC-Target-URI: %s\r\n" +
 		"Content-Type: %s\r\nWARC-Block-Digest: %s\r\n%sContent-Length: %d\r\n\r\n%s\r\n\r\n"
 	date := v.date.Format(time.RFC3339)
-	return id, compress(fmt.Appendf(nil, layout, typ, id, date, v.url(), mediaType, digest.Of(block), fields, len(block), block))
+	text := fmt.Appendf(nil, layout, typ, id, date, v.url(), mediaType, digest.Of(block), fields, len(block), block)
+	return id, compress(text)
 }

@@ -102,7 +102,8 @@ func TestTheDocumentOfAURL(t *testing.T) {
 			revisit(3, "WARC-Refers-To-Target-URI: <"+other+">", "WARC-Refers-To-Date: "+date(1))}},
 		{name: "by digest in one second", want: "v2", records: []string{ok(page, 1, "v1"), ok(page, 1, "v2"),
 			revisit(3, "WARC-Refers-To-Date: "+date(1), digestOf("v2"))}},
-		{name: "by a digest that it lacks", records: []string{ok(other, 1, "v1"), revisit(2, digestOf("v1"))}, want: "v1"},
+		{name: "by a digest that it lacks", records: []string{ok(other, 1, "v1"), revisit(2, digestOf("v1"))},
+			want: "v1"},
 		{name: "by another algorithm", want: "v1",
 			records: []string{ok(page, 1, "v1", digestOf("v1")), ok(page, 2, "v2"), revisit(3, sha256Field)}},
 		{name: "by the digest of its chunks", want: "v1", records: []string{
@@ -119,8 +120,9 @@ func TestTheDocumentOfAURL(t *testing.T) {
 		{name: "revisits that name each other", err: capture.ErrNoOriginal,
 			records: []string{revisit(1, id(1), refersTo(2)), revisit(2, id(2), refersTo(1))}},
 
-		{name: "not modified since the last success", want: "v2", records: []string{ok(page, 1, "v1"), ok(page, 2, "v2"),
-			message("response", page, 3, "503 Busy\r\n\r\nbusy"), unchanged(4, digestOf(""))}},
+		{name: "not modified since the last success", want: "v2",
+			records: []string{ok(page, 1, "v1"), ok(page, 2, "v2"),
+				message("response", page, 3, "503 Busy\r\n\r\nbusy"), unchanged(4, digestOf(""))}},
 		{name: "not modified since a revisit", want: "v1",
 			records: []string{ok(page, 1, "v1"), ok(page, 2, "v2"), revisit(3, digestOf("v1")), unchanged(4)}},
 		{name: "not modified since before a HEAD", want: "v1",
@@ -146,15 +148,18 @@ func TestTheDocumentOfAURL(t *testing.T) {
 		{name: "before a redirect to itself", want: "v1",
 			records: []string{ok(page, 1, "v1"), message("response", page, 2, "302 Found\r\nLocation: /page\r\n\r\n")}},
 		{name: "not before a redirect elsewhere", want: "moved",
-			records: []string{ok(page, 1, "v1"), message("response", page, 2, "301 Moved\r\nLocation: /x\r\n\r\nmoved")}},
+			records: []string{ok(page, 1, "v1"),
+				message("response", page, 2, "301 Moved\r\nLocation: /x\r\n\r\nmoved")}},
 
-		{name: "segments in any order", want: "abc", records: []string{continuation(3, "c", "WARC-Segment-Total-Length: 22"),
-			ok(page, 1, "a", id(1), first), continuation(2, "b")}},
+		{name: "segments in any order", want: "abc",
+			records: []string{continuation(3, "c", "WARC-Segment-Total-Length: 22"),
+				ok(page, 1, "a", id(1), first), continuation(2, "b")}},
 		{name: "a revisit of segments", want: "ab", records: []string{ok(page, 1, "a", id(1), first, digestOf("ab")),
 			continuation(2, "b", "WARC-Segment-Total-Length: 21"), revisit(2, digestOf("ab"))}},
 		{name: "a missing segment", want: "a", err: capture.ErrIncomplete,
 			records: []string{ok(page, 1, "a", id(1), first), continuation(3, "c", "WARC-Segment-Total-Length: 22")}},
-		{name: "truncated", records: []string{ok(page, 1, "v", "WARC-Truncated: length")}, want: "v", err: capture.ErrIncomplete},
+		{name: "truncated", records: []string{ok(page, 1, "v", "WARC-Truncated: length")}, want: "v",
+			err: capture.ErrIncomplete},
 		{name: "shorter than promised", want: "v", err: capture.ErrIncomplete,
 			records: []string{message("response", page, 1, "200 OK\r\nContent-Length: 2\r\n\r\nv")}},
 		{name: "cut in a chunk", want: "v", err: capture.ErrIncomplete,
@@ -209,16 +214,17 @@ func TestATieGoesToTheLaterCapture(t *testing.T) {
 // storedForms returns the ways in which a payload can be stored as the latest capture of page.
 func storedForms(payload string) map[string]string {
 	coded := GzipLevel(1, payload)
-	chunked := fmt.Sprintf("200 OK\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n",
-		len(coded), coded)
+	const head = "200 OK\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n"
+	chunked := head + fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(coded), coded)
 	half := len(payload) / 2
 	total := fmt.Sprint("WARC-Segment-Total-Length: ", len("HTTP/1.1 200 OK\r\n\r\n")+len(payload))
 	return map[string]string{
-		"plain":    ok(page, 1, payload),
-		"gzip":     GzipLevel(1, ok(page, 1, payload)),
-		"coded":    message("response", page, 1, chunked),
-		"revisit":  GzipLevel(1, ok(other, 1, payload), revisit(2, digestOf(payload))),
-		"segments": ok(page, 1, payload[:half], id(1), "WARC-Segment-Number: 1") + continuation(2, payload[half:], total),
+		"plain":   ok(page, 1, payload),
+		"gzip":    GzipLevel(1, ok(page, 1, payload)),
+		"coded":   message("response", page, 1, chunked),
+		"revisit": GzipLevel(1, ok(other, 1, payload), revisit(2, digestOf(payload))),
+		"segments": ok(page, 1, payload[:half], id(1), "WARC-Segment-Number: 1") +
+			continuation(2, payload[half:], total),
 	}
 }
 

@@ -80,7 +80,8 @@ func TestRevisitsAndFailures(t *testing.T) {
 	}
 	records := []string{
 		revisit("by-id", "WARC-Refers-To: <urn:x:1>"),
-		http("original", "200 OK\r\nContent-Encoding: gzip\r\n\r\n"+Gzip("body"), "WARC-Record-ID: <urn:x:1>", "WARC-Payload-Digest: "+Digest(Gzip("body"))),
+		http("original", "200 OK\r\nContent-Encoding: gzip\r\n\r\n"+Gzip("body"), "WARC-Record-ID: <urn:x:1>",
+			"WARC-Payload-Digest: "+Digest(Gzip("body"))),
 		revisit("by-date", "WARC-Refers-To-Target-URI: http://h/original", "WARC-Refers-To-Date: "+Date),
 		revisit("by-digest", "WARC-Payload-Digest: "+Digest(Gzip("body"))),
 		revisit("orphan", "WARC-Refers-To: <urn:x:1>", "WARC-Payload-Digest: "+Digest("other")),
@@ -91,7 +92,8 @@ func TestRevisitsAndFailures(t *testing.T) {
 		http("cut", "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nbody"),
 		http("gone", "404 No\r\n\r\nbody", "WARC-Payload-Digest: "+Digest("body")),
 		http("empty", "302 Found\r\n\r\n", "WARC-Payload-Digest: "+Digest("")),
-		revisit("unchanged", "WARC-Profile: x/server-not-modified", "WARC-Refers-To: <urn:x:9>", "WARC-Payload-Digest: "+Digest("")),
+		revisit("unchanged", "WARC-Profile: x/server-not-modified", "WARC-Refers-To: <urn:x:9>",
+			"WARC-Payload-Digest: "+Digest("")),
 		revisit("back", "WARC-Refers-To-Target-URI: http://h/gone", "WARC-Payload-Digest: "+Digest("body")),
 		Record("x-response-reference", "HTTP/1.1 200 OK\r\n\r\nbody", "WARC-Target-URI: http://h/marginalia"),
 		Record("request", "GET / HTTP/1.1\r\n\r\n", "WARC-Target-URI: http://h/request"),
@@ -100,8 +102,9 @@ func TestRevisitsAndFailures(t *testing.T) {
 	for _, archive := range []string{Gzip(records...), Gzip(strings.Join(records, ""))} {
 		dir := t.TempDir()
 		entries, failures := run(t, extract.Options{}, dir, archive)
-		Equal(t, "files", Files(filepath.Join(dir, "h")), []string{"back", "by-date", "by-digest", "by-id", "cut", "cut-coding", "cut-range~http206", "cut-short",
-			"empty~http302", "gone~http404", "marginalia", "original", "whole-range"})
+		Equal(t, "files", Files(filepath.Join(dir, "h")),
+			[]string{"back", "by-date", "by-digest", "by-id", "cut", "cut-coding", "cut-range~http206", "cut-short",
+				"empty~http302", "gone~http404", "marginalia", "original", "whole-range"})
 		for _, e := range slices.DeleteFunc(entries, func(e extract.Entry) bool { return e.Status == "302" }) {
 			Equal(t, "contents of "+e.Path, ReadFile(t, filepath.Join(dir, e.Path)), "body")
 			Equal(t, e.Path+" is incomplete", e.Incomplete != "", strings.HasPrefix(e.Path, "h/cut"))
@@ -150,7 +153,9 @@ func TestNothingIsWrittenOutside(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	victim := WriteFile(t, outside, "victim", "untouched")
 	Must(0, os.Mkdir(filepath.Join(dir, "b"), 0o777))
-	if err := errors.Join(os.Symlink(outside, filepath.Join(dir, "a")), os.Symlink(victim, filepath.Join(dir, "b", "soft")), os.Link(victim, filepath.Join(dir, "b", "hard"))); err != nil {
+	if err := errors.Join(os.Symlink(outside, filepath.Join(dir, "a")),
+		os.Symlink(victim, filepath.Join(dir, "b", "soft")),
+		os.Link(victim, filepath.Join(dir, "b", "hard"))); err != nil {
 		t.Skip(err)
 	}
 	archive := Resource("http://a/victim", "x") + Resource("http://b/soft", "x") + Resource("http://b/hard", "x")

@@ -38,7 +38,8 @@ func transcript(t *testing.T, workers int, names []string) (lines []string) {
 		if _, err := rec.WriteTo(sum); err != nil {
 			return nil, err
 		}
-		return fmt.Appendf(rec.Grow(nil, int(rec.Position().Size)), "%s %+v %x", rec.File, rec.Position(), sum.Sum32()), nil
+		return fmt.Appendf(rec.Grow(nil, int(rec.Position().Size)), "%s %+v %x", rec.File, rec.Position(),
+			sum.Sum32()), nil
 	}
 	Must(0, source.Map(t.Context(), src, work, func(line []byte) error {
 		lines = append(lines, string(line))
@@ -144,7 +145,9 @@ func TestASecondFilterNarrowsFurther(t *testing.T) {
 	name := WriteFile(t, t.TempDir(), "a", Resource("dns:a", "")+Resource("dns:b", "")+Resource("dns:c", ""))
 	src := &source.Source{Files: source.Files(name)}
 	for _, dropped := range []string{"dns:a", "dns:c"} {
-		src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) { return rec.TargetURI() != dropped, nil }})
+		src.Narrow(source.Filter{Keep: func(rec *source.Record) (bool, error) {
+			return rec.TargetURI() != dropped, nil
+		}})
 	}
 	var got []string
 	Must(0, src.Each(t.Context(), func(rec *source.Record) error {
@@ -156,7 +159,8 @@ func TestASecondFilterNarrowsFurther(t *testing.T) {
 
 func TestOpenGivesTheRecordAtEveryPlace(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
-	records := append(Crawl(rng, 30, 40_000), Resource("http://a/large", Text(rng, 5<<20)), Resource("http://a/last", "x"))
+	records := append(Crawl(rng, 30, 40_000), Resource("http://a/large", Text(rng, 5<<20)),
+		Resource("http://a/last", "x"))
 	all := strings.Join(records, "")
 	for name, stored := range map[string]string{
 		"plain": all, "members": GzipLevel(1, records...), "one member": GzipLevel(1, all),
@@ -167,8 +171,10 @@ func TestOpenGivesTheRecordAtEveryPlace(t *testing.T) {
 		}))
 		defer noRanges.Close()
 		for kind, f := range map[string]*source.File{
-			"file":                  {Name: WriteFile(t, t.TempDir(), "a", stored)},
-			"pipe":                  {Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(stored)), nil }},
+			"file": {Name: WriteFile(t, t.TempDir(), "a", stored)},
+			"pipe": {Open: func() (io.ReadCloser, error) {
+				return io.NopCloser(strings.NewReader(stored)), nil
+			}},
 			"server without ranges": {Name: noRanges.URL},
 		} {
 			t.Run(name+" in a "+kind, func(t *testing.T) {

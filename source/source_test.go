@@ -46,12 +46,16 @@ func TestEveryFormatFromEveryPlace(t *testing.T) {
 			}))
 			t.Cleanup(server.Close)
 			all, second := []string{"dns:a", "dns:b", "dns:c", "dns:d"}, int64(len(store(records[0])))
-			for _, f := range []*source.File{{Name: WriteFile(t, t.TempDir(), "misnamed.zip", contents)}, {Name: server.URL},
-				{Name: "pipe", Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(contents)), nil }}} {
+			for _, f := range []*source.File{{Name: WriteFile(t, t.TempDir(), "misnamed.zip", contents)},
+				{Name: server.URL},
+				{Name: "pipe", Open: func() (io.ReadCloser, error) {
+					return io.NopCloser(strings.NewReader(contents)), nil
+				}}} {
 				Equal(t, "whole", Must(uris(t, f)), all)
 				requests.Store(0)
 				Equal(t, "one record", Must(uris(t, part(f, source.Range{Offset: second}))), all[1:2])
-				Equal(t, "a range", Must(uris(t, part(f, source.Range{Offset: second, Length: int64(len(store(records[1:3]...)))}))), all[1:3])
+				Equal(t, "a range", Must(uris(t,
+					part(f, source.Range{Offset: second, Length: int64(len(store(records[1:3]...)))}))), all[1:3])
 				Equal(t, "a request for each", requests.Load() == 2, f.Name == server.URL)
 				_, err := uris(t, part(f, source.Range{Offset: 1 << 40}))
 				Equal(t, "past the end", err != nil, true)
@@ -68,7 +72,8 @@ func TestARangeGoesOnAfterDamage(t *testing.T) {
 			damaged := slices.Clone(records)
 			damaged[bad] = damaged[bad][:len(damaged[bad])-9] + "\r\n\r\n"
 			f := &source.File{Name: WriteFile(t, t.TempDir(), "a", store(damaged...))}
-			f.Ranges = []source.Range{{Offset: int64(len(store(damaged[0]))), Length: int64(len(store(damaged[1:4]...)))}}
+			f.Ranges = []source.Range{{Offset: int64(len(store(damaged[0]))),
+				Length: int64(len(store(damaged[1:4]...)))}}
 			sound, reports := 0, 0
 			src := source.Source{Files: []*source.File{f}, OnDamage: func(*source.File, *warc.Error) { reports++ }}
 			err := src.Each(t.Context(), func(rec *source.Record) error {
@@ -93,7 +98,8 @@ func TestStoppingInsideAMemberVerifiesIt(t *testing.T) {
 		Equal(t, "by offset", errors.Is(err, warc.ErrCorrupt), archive != whole)
 		src := source.Source{Files: []*source.File{f}}
 		src.Narrow(source.Filter{Records: 1})
-		Equal(t, "by Select", errors.Is(src.Each(t.Context(), func(*source.Record) error { return nil }), warc.ErrCorrupt), archive != whole)
+		Equal(t, "by Select", errors.Is(src.Each(t.Context(), func(*source.Record) error { return nil }),
+			warc.ErrCorrupt), archive != whole)
 	}
 }
 
@@ -105,7 +111,8 @@ func TestFailuresNameTheFile(t *testing.T) {
 	}
 
 	failures, stop := 0, errors.New("the job's own")
-	src := source.Source{Files: []*source.File{{Name: "nowhere"}, good, good}, OnFailure: func(*source.Error) { failures++ }}
+	src := source.Source{Files: []*source.File{{Name: "nowhere"}, good, good},
+		OnFailure: func(*source.Error) { failures++ }}
 	Equal(t, "error with OnFailure", src.Each(t.Context(), func(*source.Record) error { return stop }), stop)
 	Equal(t, "failures", failures, 1)
 }
@@ -117,12 +124,16 @@ func TestInterruptingAStalledPipe(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	src := source.Source{Files: []*source.File{{Open: func() (io.ReadCloser, error) { return r, nil }}}}
-	Equal(t, "error", src.Each(ctx, func(*source.Record) error { time.AfterFunc(time.Millisecond, cancel); return nil }), context.Canceled)
+	Equal(t, "error", src.Each(ctx, func(*source.Record) error {
+		time.AfterFunc(time.Millisecond, cancel)
+		return nil
+	}), context.Canceled)
 }
 
 func TestExpand(t *testing.T) {
 	dir := t.TempDir()
-	for name, contents := range map[string]string{"a.bin": Gzip(Resource("a:b", "")), "b.warc.gz": "broken", "c.txt": "notes", ".d.warc": ""} {
+	for name, contents := range map[string]string{"a.bin": Gzip(Resource("a:b", "")), "b.warc.gz": "broken",
+		"c.txt": "notes", ".d.warc": ""} {
 		WriteFile(t, dir, name, contents)
 	}
 	var names []string

@@ -75,7 +75,11 @@ func (a *app) resolver() *source.Resolver {
 }
 
 // open returns the selected records of the files that names stand for. The caller closes both results.
-func (a *app) open(ctx context.Context, names []string, s selection.Selection) (*source.Source, *selection.Outcome, error) {
+func (a *app) open(
+	ctx context.Context,
+	names []string,
+	s selection.Selection,
+) (*source.Source, *selection.Outcome, error) {
 	files, err := a.resolver().Expand(ctx, names...)
 	if err != nil {
 		return nil, nil, err

@@ -26,24 +26,32 @@ var fixtures = func() map[string]string {
 	id := func(n int) string { return fmt.Sprintf("WARC-Record-ID: <urn:x:%d>", n) }
 	records := []string{
 		Record("warcinfo", "software: test\r\n", id(0), "Content-Type: application/warc-fields"),
-		Record("request", "GET / HTTP/1.1\r\n\r\n", id(1), "WARC-Target-URI: http://example.org/", "Content-Type: application/http", "WARC-Date: 2019-06-01T00:00:00Z"),
-		Response("http://example.org/", "text/html", "old home\n", id(2), "WARC-Concurrent-To: <urn:x:1>", "WARC-Date: 2019-06-01T00:00:00Z"),
-		Record("response", "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Encoding: gzip\r\n\r\n"+GzipLevel(0, "new home\n"), id(3),
+		Record("request", "GET / HTTP/1.1\r\n\r\n", id(1), "WARC-Target-URI: http://example.org/",
+			"Content-Type: application/http", "WARC-Date: 2019-06-01T00:00:00Z"),
+		Response("http://example.org/", "text/html", "old home\n", id(2), "WARC-Concurrent-To: <urn:x:1>",
+			"WARC-Date: 2019-06-01T00:00:00Z"),
+		Record("response", "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Encoding: gzip\r\n\r\n"+
+			GzipLevel(0, "new home\n"), id(3),
 			"WARC-Target-URI: http://example.org/", "Content-Type: application/http"),
-		Response("http://example.org/logo.png", "image/png", "\x89PNG\n", id(4), "WARC-Payload-Digest: "+Digest("\x89PNG\n")),
-		Record("revisit", "HTTP/1.1 200 OK\r\n\r\n", id(5), "WARC-Target-URI: http://example.com/copy.png", "Content-Type: application/http",
-			"WARC-Profile: http://netpreserve.org/warc/1.1/revisit/identical-payload-digest", "WARC-Payload-Digest: "+Digest("\x89PNG\n")),
+		Response("http://example.org/logo.png", "image/png", "\x89PNG\n", id(4),
+			"WARC-Payload-Digest: "+Digest("\x89PNG\n")),
+		Record("revisit", "HTTP/1.1 200 OK\r\n\r\n", id(5), "WARC-Target-URI: http://example.com/copy.png",
+			"Content-Type: application/http",
+			"WARC-Profile: http://netpreserve.org/warc/1.1/revisit/identical-payload-digest",
+			"WARC-Payload-Digest: "+Digest("\x89PNG\n")),
 		Response("http://example.org/about", "text/plain", "about\n", id(6)),
 	}
 	plain, stored := strings.Join(records, ""), GzipLevel(0, records...)
-	arc := []string{Filedesc, ARCRecord("http://example.org/a b", "HTTP/1.1 200 OK\r\n\r\nfrom 2008\n"), ARCRecord("dns:example.org", "A 192.0.2.1")}
+	arc := []string{Filedesc, ARCRecord("http://example.org/a b", "HTTP/1.1 200 OK\r\n\r\nfrom 2008\n"),
+		ARCRecord("dns:example.org", "A 192.0.2.1")}
 	return map[string]string{
 		"crawl.warc": plain, "crawl.warc.gz": stored, "whole.warc.gz": Gzip(plain), "crawls/a.warc.gz": stored,
-		"broken.warc.gz":    strings.Replace(stored, "old home", "odd home", 1),
-		"loose.warc":        strings.ReplaceAll(plain, "WARC/1.1", "WARC/0.18"),
-		"long-head.warc.gz": Gzip(Record("response", "HTTP/1.1 200 OK\r\nX: "+strings.Repeat("x", 1<<20)+"\r\n\r\nbody", "WARC-Target-URI: http://a/")),
-		"hostile.warc":      Resource("http://a/\x1b[2J\t\xff\u009b", "\x1b]0;title\a"),
-		"old.arc":           strings.Join(arc, ""), "old.arc.gz": Gzip(arc...), "old/a.arc.gz": Gzip(arc...),
+		"broken.warc.gz": strings.Replace(stored, "old home", "odd home", 1),
+		"loose.warc":     strings.ReplaceAll(plain, "WARC/1.1", "WARC/0.18"),
+		"long-head.warc.gz": Gzip(Record("response", "HTTP/1.1 200 OK\r\nX: "+strings.Repeat("x", 1<<20)+
+			"\r\n\r\nbody", "WARC-Target-URI: http://a/")),
+		"hostile.warc": Resource("http://a/\x1b[2J\t\xff\u009b", "\x1b]0;title\a"),
+		"old.arc":      strings.Join(arc, ""), "old.arc.gz": Gzip(arc...), "old/a.arc.gz": Gzip(arc...),
 	}
 }()
 
@@ -77,7 +85,8 @@ var commands = map[string]func(*testscript.TestScript, bool, []string){
 	},
 	// "big FILE" writes an archive of several megabytes.
 	"big": func(ts *testscript.TestScript, _ bool, args []string) {
-		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Join(Crawl(rand.New(rand.NewPCG(1, 1)), 4000, 2000), "")), 0o666))
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]),
+			[]byte(strings.Join(Crawl(rand.New(rand.NewPCG(1, 1)), 4000, 2000), "")), 0o666))
 	},
 }
 

@@ -32,8 +32,16 @@ func (r *reporter) progress(files []*source.File) func(*source.File, int64) {
 	due := time.Now().Add(500 * time.Millisecond)
 	return func(f *source.File, offset int64) {
 		if r.bar == nil && time.Now().After(due) {
-			r.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
-				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
+			r.bar = progressbar.NewOptions64(
+				total,
+				progressbar.OptionSetWriter(os.Stderr),
+				progressbar.OptionShowBytes(true),
+				progressbar.OptionThrottle(
+					100*time.Millisecond,
+				),
+				progressbar.OptionClearOnFinish(),
+				progressbar.OptionSetSpinnerChangeInterval(0),
+			)
 		}
 		if r.bar != nil {
 			_ = r.bar.Set64(starts[f] + offset)

@@ -25,8 +25,10 @@ func TestACaptureGoesWithAllThatBelongsToIt(t *testing.T) {
 	files := list(
 		WriteFile(t, dir, "1.warc", Response(page, "text/html", "page", id(0), "WARC-Segment-Number: 1")+
 			Response("http://b.org/", "text/css", "", id(1))+
-			Record("request", "GET /page HTTP/1.1\r\n\r\n", id(2), "WARC-Target-URI: "+page, "WARC-Concurrent-To: <urn:x:0>")),
-		WriteFile(t, dir, "2.warc", Resource("urn:text:"+page, "text", id(3))+Resource("urn:text:http://b.org/", "", id(4))+
+			Record("request", "GET /page HTTP/1.1\r\n\r\n", id(2), "WARC-Target-URI: "+page,
+				"WARC-Concurrent-To: <urn:x:0>")),
+		WriteFile(t, dir, "2.warc", Resource("urn:text:"+page, "text", id(3))+
+			Resource("urn:text:http://b.org/", "", id(4))+
 			Response("file:///shot.png", "image/png", "", id(5), "WARC-Refers-To-Target-URI: "+page)),
 		WriteFile(t, dir, "3.warc", Record("metadata", "", id(6), "WARC-Refers-To: <urn:x:0>")+
 			Record("continuation", "", id(7), "WARC-Segment-Origin-ID: <urn:x:0>", "WARC-Target-URI: "+page)+
@@ -70,7 +72,8 @@ func TestDigests(t *testing.T) {
 		fmt.Sprintf("SHA-1:%X", sha1.Sum([]byte("x"))), fmt.Sprintf("%x", sha256.Sum256([]byte("x"))),
 	) {
 		Equal(t, spelling, pick(t, selection.Selection{Digests: list(spelling)}, path), "0134")
-		Equal(t, spelling+" by index", pick(t, selection.Selection{Digests: list(spelling), Indexes: list(index)}), "0134")
+		Equal(t, spelling+" by index", pick(t, selection.Selection{Digests: list(spelling), Indexes: list(index)}),
+			"0134")
 	}
 	Equal(t, "a revisit without a header", pick(t, selection.Selection{MediaTypes: list("text/plain")}, path), "01234")
 }
@@ -173,7 +176,8 @@ func TestListsOfURLs(t *testing.T) {
 	for name, contents := range map[string]string{
 		"empty": "# none\n", "a table without a heading": "a.org\twhy\n", "an archive": Resource("http://a/", ""),
 	} {
-		if got, err := selection.URLs(t.Context(), &source.File{Name: WriteFile(t, t.TempDir(), "list", contents)}); err == nil {
+		f := &source.File{Name: WriteFile(t, t.TempDir(), "list", contents)}
+		if got, err := selection.URLs(t.Context(), f); err == nil {
 			t.Errorf("%s gave %q, want an error", name, got)
 		}
 	}
@@ -188,7 +192,8 @@ func TestASubsetKeepsTheWarcinfoThatItNames(t *testing.T) {
 func TestAnIndexHidesNoPayloadInChunks(t *testing.T) {
 	const chunks = "1\r\nx\r\n0\r\n\r\n"
 	dir := t.TempDir()
-	path := WriteFile(t, dir, "a.warc", Record("response", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"+chunks,
+	block := "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks
+	path := WriteFile(t, dir, "a.warc", Record("response", block,
 		id(0), "WARC-Target-URI: http://a/", "WARC-Payload-Digest: "+Digest(chunks)))
 	s := selection.Selection{Digests: list(Digest("x")), Indexes: list(writeIndex(t, cdx.Options{}, dir, path))}
 	Equal(t, "records", pick(t, s), "0")

@@ -25,11 +25,14 @@ func id(n int) string { return fmt.Sprintf("WARC-Record-ID: <urn:x:%d>", n) }
 
 var records = []string{
 	Record("warcinfo", "", id(0)),
-	Record("request", "GET / HTTP/1.1\r\n\r\n", id(1), "WARC-Target-URI: http://a.org/", "WARC-Date: 2018-12-31T23:59:59Z"),
-	Response("http://a.org/", "text/html", "old", id(2), "WARC-Concurrent-To: <urn:x:1>", "WARC-Date: 2018-12-31T23:59:59Z"),
+	Record("request", "GET / HTTP/1.1\r\n\r\n", id(1), "WARC-Target-URI: http://a.org/",
+		"WARC-Date: 2018-12-31T23:59:59Z"),
+	Response("http://a.org/", "text/html", "old", id(2), "WARC-Concurrent-To: <urn:x:1>",
+		"WARC-Date: 2018-12-31T23:59:59Z"),
 	Response("https://www.a.org/", "Text/HTML; charset=x", "new", id(3), "WARC-Date: 2019-12-31T23:59:59.5Z"),
 	Record("metadata", "", id(4), "WARC-Concurrent-To: <urn:x:3>"),
-	strings.Replace(Response("http://img.a.org/x.png", "image/png", "", id(5), "WARC-Date: 2020"), "200 OK", "404 No", 1),
+	strings.Replace(Response("http://img.a.org/x.png", "image/png", "", id(5), "WARC-Date: 2020"),
+		"200 OK", "404 No", 1),
 	Response("http://xn--bcher-kva.example/", "image/svg+xml", "", id(6)),
 	Response("http://nota.org/", "text/plain", "", id(7)),
 }
@@ -56,7 +59,8 @@ func TestSelections(t *testing.T) {
 	indexes := map[cdx.Format]string{}
 	for _, format := range []cdx.Format{cdx.CDXJ, cdx.CDX11, cdx.Domain} {
 		f := Must(os.Create(filepath.Join(dir, string(format))))
-		Must(0, errors.Join(cdx.Options{Format: format}.Write(t.Context(), &source.Source{Files: source.Files(path)}, f), f.Close()))
+		Must(0, cdx.Options{Format: format}.Write(t.Context(), &source.Source{Files: source.Files(path)}, f))
+		Must(0, f.Close())
 		indexes[format] = f.Name()
 	}
 	third := int64(len(Gzip(records[:3]...)))
@@ -70,7 +74,8 @@ func TestSelections(t *testing.T) {
 		{S{IDs: list("urn:x:2", "<urn:x:4>")}, "24", ""},
 		{S{Types: list("Request", "warcinfo")}, "01", ""},
 		{S{Ranges: []source.Range{{Offset: third}}}, "3", "3"},
-		{S{Ranges: []source.Range{{Offset: third, Length: int64(len(Gzip(records[3:6]...)))}, {Offset: third}}}, "345", "35"},
+		{S{Ranges: []source.Range{{Offset: third, Length: int64(len(Gzip(records[3:6]...)))}, {Offset: third}}},
+			"345", "35"},
 		{S{Ranges: []source.Range{{Offset: third}}, Invert: true}, "0124567", ""},
 		{S{URLs: list("a.org")}, "123", "23"},
 		{S{URLs: list("a.org/none")}, "?", "?"},
@@ -98,7 +103,8 @@ func TestSelections(t *testing.T) {
 			}
 		}
 	}
-	Equal(t, "an .idx has the requests too", pick(t, S{Domains: list("a.org"), Indexes: list(indexes[cdx.Domain])}), "1235")
+	Equal(t, "an .idx has the requests too", pick(t, S{Domains: list("a.org"), Indexes: list(indexes[cdx.Domain])}),
+		"1235")
 
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -141,12 +147,15 @@ func TestAnIndexGivesWhatReadingDoes(t *testing.T) {
 func TestAnIndexChoosesAsReadingDoes(t *testing.T) {
 	dir := t.TempDir()
 	capture := func(n int, path, second string) string {
-		return Response("http://h/"+path, "text/plain", "", id(n), "WARC-Date: 2020-01-01T00:00:"+second+"Z", "WARC-Payload-Digest: "+Digest(""))
+		return Response("http://h/"+path, "text/plain", "", id(n), "WARC-Date: 2020-01-01T00:00:"+second+"Z",
+			"WARC-Payload-Digest: "+Digest(""))
 	}
 	path := WriteFile(t, dir, "a.warc", capture(0, "a", "01.1")+capture(1, "a", "01.9")+capture(2, "a", "01.5")+
-		capture(3, "a b", "01")+capture(4, "a%20b", "02")+capture(5, "c d", "02")+capture(6, "c%20d", "01")+capture(7, "é", "01")+capture(8, "\xe9", "02"))
+		capture(3, "a b", "01")+capture(4, "a%20b", "02")+capture(5, "c d", "02")+capture(6, "c%20d", "01")+
+		capture(7, "é", "01")+capture(8, "\xe9", "02"))
 	index := writeIndex(t, cdx.Options{}, dir, path)
-	for url, want := range map[string]string{"a": "1", "a b": "3", "a%20b": "4", "c d": "5", "c%20d": "6", "é": "7", "\xe9": "8"} {
+	for url, want := range map[string]string{"a": "1", "a b": "3", "a%20b": "4", "c d": "5", "c%20d": "6", "é": "7",
+		"\xe9": "8"} {
 		s := selection.Selection{URLs: list("h/" + url), One: true}
 		byReading := pick(t, s, path)
 		s.Indexes = list(index)
@@ -167,7 +176,8 @@ func TestArchivesOfOneName(t *testing.T) {
 	}
 	s := selection.Selection{URLs: list("b"), Indexes: list(writeIndex(t, cdx.Options{Base: dir}, dir, here...))}
 	t.Chdir(dir)
-	Equal(t, "found", []string{pick(t, s, "a/x.warc", "b/x.warc"), pick(t, s, there...), pick(t, s, here[0])}, list("1", "1", "?"))
+	Equal(t, "found", []string{pick(t, s, "a/x.warc", "b/x.warc"), pick(t, s, there...), pick(t, s, here[0])},
+		list("1", "1", "?"))
 
 	s.URLs, s.Indexes = nil, list(WriteFile(t, t.TempDir(), "index", ReadFile(t, s.Indexes[0])))
 	_, err := s.Apply(t.Context(), &source.Source{Files: source.Files(there[0])})
@@ -187,11 +197,13 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 		archive := strings.Join(originals, "") + strings.Join(revisits, "")
 		writeIndex(t, cdx.Options{Format: format}, dir, WriteFile(t, dir, "a.warc", archive))
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			http.ServeContent(w, r, "", time.Time{}, Counted(strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served))
+			http.ServeContent(w, r, "", time.Time{},
+				Counted(strings.NewReader(ReadFile(t, filepath.Join(dir, r.URL.Path))), served))
 		}))
 		defer server.Close()
 		src, found := new(source.Source), 0
-		outcome := Must(selection.Selection{Domains: list("b"), Indexes: list(server.URL + "/index")}.Apply(t.Context(), src))
+		outcome := Must(selection.Selection{Domains: list("b"),
+			Indexes: list(server.URL + "/index")}.Apply(t.Context(), src))
 		uriOfOriginal := func(d *capture.Document) (string, error) { return d.Original.TargetURI(), nil }
 		Must(0, capture.Map(t.Context(), outcome.Collection(), uriOfOriginal, func(uri string) error {
 			Equal(t, "original", uri, fmt.Sprint("http://a/", found))
@@ -206,14 +218,17 @@ func TestRevisitsCostLinearTime(t *testing.T) {
 }
 
 func TestMalformedValues(t *testing.T) {
-	for _, s := range []selection.Selection{{From: "01/02/2019"}, {To: "2019-13"}, {At: "2019"}, {Statuses: list("ok")}, {MediaTypes: list("html")}, {Matches: list("(")}, {Domains: list("")}} {
+	for _, s := range []selection.Selection{{From: "01/02/2019"}, {To: "2019-13"}, {At: "2019"},
+		{Statuses: list("ok")}, {MediaTypes: list("html")}, {Matches: list("(")}, {Domains: list("")}} {
 		Equal(t, fmt.Sprintf("%+v is refused", s), s.Validate() != nil, true)
 	}
 }
 
 func TestUnreadableIndexIsNotAMiss(t *testing.T) {
-	for contents, cause := range map[string]string{" CDX N b\ra)/ 2000\r": "CR alone", "": "empty", "some notes\n": "not a line"} {
-		_, err := selection.Selection{URLs: list("a"), Indexes: list(WriteFile(t, t.TempDir(), "index", contents))}.Apply(t.Context(), new(source.Source))
+	for contents, cause := range map[string]string{" CDX N b\ra)/ 2000\r": "CR alone", "": "empty",
+		"some notes\n": "not a line"} {
+		_, err := selection.Selection{URLs: list("a"),
+			Indexes: list(WriteFile(t, t.TempDir(), "index", contents))}.Apply(t.Context(), new(source.Source))
 		Equal(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), cause), true)
 	}
 }
@@ -221,7 +236,8 @@ func TestUnreadableIndexIsNotAMiss(t *testing.T) {
 func TestListsAsEditorsSaveThem(t *testing.T) {
 	utf16 := "\xff\xfea\x00\r\x00\n\x00b\x00 \x00c\x00"
 	for _, contents := range []string{"a\nb c\n", "\ufeffa \r\n\r\n# note\r\n\"b c\"", Gzip("a\nb c"), utf16} {
-		got := Must(selection.List(t.Context(), &source.File{Name: WriteFile(t, t.TempDir(), "list", contents)}, "http://h/base"))
+		got := Must(selection.List(t.Context(), &source.File{Name: WriteFile(t, t.TempDir(), "list", contents)},
+			"http://h/base"))
 		Equal(t, contents, got, list("http://h/base/a", "http://h/base/b%20c"))
 	}
 }
@@ -237,16 +253,20 @@ func TestAnyCopyOfAnOriginalWillDo(t *testing.T) {
 		src := &source.Source{Files: source.Files(names...), OnDamage: func(*source.File, *warc.Error) {}}
 		s.Types = list("revisit")
 		idOfOriginal := func(d *capture.Document) (string, error) { return d.Original.RecordID(), nil }
-		err := capture.Map(t.Context(), Must(s.Apply(t.Context(), src)).Collection(), idOfOriginal, func(found string) error {
-			id = found
-			return nil
-		})
+		err := capture.Map(t.Context(), Must(s.Apply(t.Context(), src)).Collection(), idOfOriginal,
+			func(found string) error {
+				id = found
+				return nil
+			})
 		return cmp.Or(id, fmt.Sprint(err))
 	}
-	Equal(t, "beside a corrupt one", list(holder(selection.Selection{}, sound, corrupt, revisit), holder(selection.Selection{}, corrupt, sound, revisit)), list("<urn:x:1>", "<urn:x:1>"))
+	Equal(t, "beside a corrupt one", list(holder(selection.Selection{}, sound, corrupt, revisit),
+		holder(selection.Selection{}, corrupt, sound, revisit)), list("<urn:x:1>", "<urn:x:1>"))
 	spanning := original(5) + original(6)
-	spans := WriteFile(t, dir, "4", Gzip(spanning[:20])+strings.Replace(GzipLevel(0, spanning[20:]), "200 OK", "200 KO", 1))
-	Equal(t, "beside one that ends in a corrupt member", holder(selection.Selection{}, spans, sound, revisit), "<urn:x:1>")
+	spans := WriteFile(t, dir, "4", Gzip(spanning[:20])+
+		strings.Replace(GzipLevel(0, spanning[20:]), "200 OK", "200 KO", 1))
+	Equal(t, "beside one that ends in a corrupt member", holder(selection.Selection{}, spans, sound, revisit),
+		"<urn:x:1>")
 	byIndex := selection.Selection{URLs: list("b"), Indexes: list(index)}
 	Must(0, os.Remove(gone))
 	Equal(t, "beside a deleted one", holder(byIndex), "<urn:x:1>")

@@ -30,7 +30,12 @@ func Record(typ, block string, fields ...string) string {
 	for _, f := range fields {
 		head += f + "\r\n"
 	}
-	for _, f := range []string{"WARC-Date: " + Date, fmt.Sprintf("WARC-Record-ID: <urn:test:%016x>", id.Sum64()), fmt.Sprint("Content-Length: ", len(block))} {
+	mandatory := []string{
+		"WARC-Date: " + Date,
+		fmt.Sprintf("WARC-Record-ID: <urn:test:%016x>", id.Sum64()),
+		fmt.Sprint("Content-Length: ", len(block)),
+	}
+	for _, f := range mandatory {
 		if name, _, _ := strings.Cut(f, " "); !strings.Contains(head, "\n"+name) {
 			head += f + "\r\n"
 		}
@@ -45,8 +50,9 @@ func Resource(uri, block string, fields ...string) string {
 
 // Response returns a record of an HTTP 200 response for uri.
 func Response(uri, mediaType, body string, fields ...string) string {
-	block := fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", mediaType, len(body), body)
-	return Record("response", block, append(fields, "WARC-Target-URI: "+uri, "Content-Type: application/http; msgtype=response")...)
+	head := fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n", mediaType, len(body))
+	fields = append(fields, "WARC-Target-URI: "+uri, "Content-Type: application/http; msgtype=response")
+	return Record("response", head+body, fields...)
 }
 
 // Gzip returns a gzip member for each part.
@@ -87,7 +93,8 @@ func Noise(rng *rand.Rand, n int) string {
 func Crawl(rng *rand.Rand, n, size int) []string {
 	records := make([]string, n)
 	for i := range records {
-		records[i] = Response(fmt.Sprintf("http://host%d.example/page%d.html", i%7, i), "text/html", Text(rng, rng.IntN(size)))
+		url := fmt.Sprintf("http://host%d.example/page%d.html", i%7, i)
+		records[i] = Response(url, "text/html", Text(rng, rng.IntN(size)))
 	}
 	return records
 }
@@ -163,7 +170,8 @@ func Digest(text string) string {
 }
 
 // Filedesc is the first record of an ARC file.
-const Filedesc = "filedesc://test.arc 0.0.0.0 20080430204825 text/plain 66\n1 0 Test\nURL IP-address Archive-date Content-type Archive-length\n\n\n"
+const Filedesc = "filedesc://test.arc 0.0.0.0 20080430204825 text/plain 66\n" +
+	"1 0 Test\nURL IP-address Archive-date Content-type Archive-length\n\n\n"
 
 // ARCRecord returns an ARC record for url.
 func ARCRecord(url, block string) string {
