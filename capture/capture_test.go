@@ -50,9 +50,10 @@ func unchanged(day int, fields ...string) string {
 	return message("revisit", page, day, "304 Not Modified\r\n\r\n", append(fields, notModified)...)
 }
 
-func request(method string, day, of int) string {
+// request returns that of the response with the ID 2, on the second day.
+func request(method string) string {
 	return Record("request", method+" /page HTTP/1.1\r\n\r\n",
-		"WARC-Target-URI: "+page, "WARC-Date: "+date(day), fmt.Sprintf("WARC-Concurrent-To: <urn:x:%d>", of))
+		"WARC-Target-URI: "+page, "WARC-Date: "+date(2), "WARC-Concurrent-To: <urn:x:2>")
 }
 
 func continuation(number int, block string, fields ...string) string {
@@ -126,21 +127,21 @@ func TestTheDocumentOfAURL(t *testing.T) {
 		{name: "not modified since a revisit", want: "v1",
 			records: []string{ok(page, 1, "v1"), ok(page, 2, "v2"), revisit(3, digestOf("v1")), unchanged(4)}},
 		{name: "not modified since before a HEAD", want: "v1",
-			records: []string{ok(page, 1, "v1"), ok(page, 2, "", id(2)), request("HEAD", 2, 2), unchanged(3)}},
+			records: []string{ok(page, 1, "v1"), ok(page, 2, "", id(2)), request("HEAD"), unchanged(3)}},
 		{name: "not modified since before a POST", want: "v1",
-			records: []string{ok(page, 1, "v1"), ok(page, 2, "thanks", id(2)), request("POST", 2, 2), unchanged(3)}},
+			records: []string{ok(page, 1, "v1"), ok(page, 2, "thanks", id(2)), request("POST"), unchanged(3)}},
 		{name: "not modified since one that is gone", err: capture.ErrNoOriginal,
 			records: []string{ok(page, 1, "v1"), unchanged(3, refersTo(2))}},
 		{name: "not modified for weeks", records: chain, want: "v1"},
 
 		{name: "before a later HEAD", want: "v1",
-			records: []string{ok(page, 1, "v1"), request("HEAD", 2, 2), ok(page, 2, "", id(2))}},
+			records: []string{ok(page, 1, "v1"), request("HEAD"), ok(page, 2, "", id(2))}},
 		{name: "before a later HEAD of chunks", want: "v1", records: []string{
 			ok(page, 1, "v1"), message("response", page, 2, "200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")}},
 		{name: "before a later OPTIONS", want: "v1",
-			records: []string{ok(page, 1, "v1"), ok(page, 2, "fine", id(2)), request("OPTIONS", 2, 2)}},
+			records: []string{ok(page, 1, "v1"), ok(page, 2, "fine", id(2)), request("OPTIONS")}},
 		{name: "not before an empty page", want: "",
-			records: []string{ok(page, 1, "v1"), ok(page, 2, "", id(2)), request("GET", 2, 2)}},
+			records: []string{ok(page, 1, "v1"), ok(page, 2, "", id(2)), request("GET")}},
 		{name: "before a later 304", want: "v1",
 			records: []string{ok(page, 1, "v1"), message("response", page, 2, "304 Same\r\n\r\n")}},
 		{name: "before a later 206", want: "v1", records: []string{ok(page, 1, "v1"),

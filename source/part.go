@@ -54,7 +54,12 @@ func (p *Pass) partsOf(f *File) iter.Seq[*part] {
 // firstPart takes as many of the ranges as one worker should read. On a server, that is what one request should bring.
 func firstPart(f *File, ranges []Range) *part {
 	remote := f.IsRemote()
-	isSmall := func(r Range) bool { return r.Length >= 0 && r.Length <= smallPart && !(remote && r.Length == 0) }
+	isSmall := func(r Range) bool {
+		if r.Length == 0 {
+			return !remote // a request for one record of unknown length has no end
+		}
+		return r.Length > 0 && r.Length <= smallPart
+	}
 	p := &part{file: f, ranges: ranges[:1], small: isSmall(ranges[0])}
 	limit := int64(rangesInPart)
 	if remote {

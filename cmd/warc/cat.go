@@ -118,7 +118,7 @@ func (c *catter) headers(rec *source.Record) (printout, error) {
 		head = append(head, "\r\n"...)
 	}
 	if headErr != nil {
-		return printout{text: head, problem: headErr}, nil
+		return printout{text: head, problem: headErr}, nil //nolint:nilerr // it is reported after the header
 	}
 	return printout{text: slices.Concat(head, []byte(m.Head))}, nil
 }

@@ -176,12 +176,13 @@ func writePayload(w io.Writer, payload *io.SectionReader) error {
 		}
 		return nil
 	})
-	if err == errNotText {
+	switch err {
+	case errNotText:
 		_, _ = io.WriteString(w, base64Key) // w keeps its error
 		encoder := base64.NewEncoder(base64.StdEncoding, w)
 		_, err = io.Copy(encoder, payload)
 		_ = encoder.Close()
-	} else if err == nil {
+	case nil:
 		_, _ = io.WriteString(w, textKey)
 		var escaped []byte
 		err = eachText(payload, func(text []byte) error {

@@ -32,7 +32,8 @@ func (r *rule) noteCandidate(e cdx.Entry) {
 	needsHTTP := len(r.statuses)+len(r.mediaTypes) > 0
 	isRevisit := e.MediaType == revisitType
 	hasPayload := e.Status != "" || isRevisit // which only a status shows
-	c.isSure = ok && hasPayload && !needsRecord && !(needsHTTP && (isRevisit || e.MediaType == ""))
+	lacksHTTP := needsHTTP && (isRevisit || e.MediaType == "")
+	c.isSure = ok && hasPayload && !needsRecord && !lacksHTTP
 	if !ok {
 		answered = r.urls[e.Key]
 	}

@@ -45,8 +45,7 @@ func (o PatternOptions) Compile(patterns ...string) (*Pattern, error) {
 	}
 	either := &syntax.Regexp{Op: syntax.OpAlternate}
 	for _, pattern := range patterns {
-		for line := range strings.SplitSeq(pattern, "\n") {
-			line = strings.TrimSuffix(line, "\r")
+		for line := range strings.SplitSeq(strings.ReplaceAll(pattern, "\r\n", "\n"), "\n") {
 			if len(line) > maxPattern {
 				return nil, fmt.Errorf("a pattern has %d bytes, and the limit is %d", len(line), maxPattern)
 			}

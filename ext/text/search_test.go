@@ -157,6 +157,7 @@ func TestLiteralsAgreeWithRegexp(t *testing.T) {
 
 func FuzzSearch(f *testing.F) {
 	f.Add(`(?i)\bk.*é$|\d{2}`, []byte("K é\r\n12"), uint16(4090))
+	f.Add("\r", []byte("no such byte"), uint16(0))
 	f.Fuzz(func(t *testing.T, pattern string, body []byte, padding uint16) {
 		if _, err := regexp.Compile(pattern); err != nil || len(pattern) > 100 || strings.Contains(pattern, "\n") {
 			t.Skip()

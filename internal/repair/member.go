@@ -133,7 +133,7 @@ func (x *examiner) examine(offset int64) (m member, err error) {
 		}
 		if m.size > 0 || m.err != nil {
 			m.padding, x.last = padding, &m
-			return m, nil
+			return m, nil //nolint:nilerr // a member's damage is a result
 		}
 	}
 }
