@@ -96,6 +96,13 @@ type visit struct {
 	live   *liveWeb
 }
 
+// newVisit gives each browser a live web of its own, so that a late connection of one is not blamed on the next.
+func newVisit(t *testing.T, names ...string) visit {
+	live := newLiveWeb(t)
+	server := serveOnLoopback(t, handlerFor(t, siteRecords(live)...))
+	return visit{browsertest.New(t, names...), server, live}
+}
+
 // open shows a URL as it was in 2011, and waits until its page has loaded.
 func (v visit) open(t *testing.T, url string) {
 	t.Helper()
@@ -112,10 +119,8 @@ func (v visit) click(t *testing.T, id string) {
 const bannerText = `document.getElementById("banner").textContent`
 
 func TestInChromium(t *testing.T) {
-	live := newLiveWeb(t)
-	server := serveOnLoopback(t, handlerFor(t, siteRecords(live)...))
 	t.Run("with an origin for each site", func(t *testing.T) {
-		v := visit{browsertest.New(t, "localhost", "*.localhost"), server, live}
+		v := newVisit(t, "localhost", "*.localhost")
 		t.Run("page", v.testPage)
 		t.Run("link", v.testLink)
 		t.Run("navigation", v.testNavigation)
@@ -124,14 +129,14 @@ func TestInChromium(t *testing.T) {
 		t.Run("raw", v.testRaw)
 		t.Run("samples", v.testSamples)
 		t.Run("the live web can be reached", func(t *testing.T) {
-			v.Open("http://" + live.address + "/control")
-			if seen := live.take(); !strings.Contains(seen, "GET /control") {
+			v.Open("http://" + v.live.address + "/control")
+			if seen := v.live.take(); !strings.Contains(seen, "GET /control") {
 				t.Errorf("it saw %q, so it would have missed a leak too", seen)
 			}
 		})
 	})
 	t.Run("in a browser that has no names under localhost", func(t *testing.T) {
-		v := visit{browsertest.New(t), server, live}
+		v := newVisit(t)
 		t.Run("page", v.testPage)
 		t.Run("link", v.testLink)
 		t.Run("leaks", v.testLeaks)
