@@ -3,13 +3,35 @@ import base64
 import json
 import sys
 
+from fastwarc.stream_io import BufferedReader, BytesIOStream, GZipStream
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 
 out = sys.stdout.buffer
 
 
 def responses(file):
-    return ArchiveIterator(file, record_types=WarcRecordType.response, auto_decode="all")
+    return ArchiveIterator(file, record_types=WarcRecordType.response)
+
+
+def unchunk(stored):
+    chunks, at = [], 0
+    while True:
+        start = stored.index(b"\n", at) + 1
+        size = int(stored[at:start], 16)
+        if size == 0:
+            return b"".join(chunks)
+        chunks.append(stored[start:start + size])
+        at = start + size + 2
+
+
+def decoded(record):
+    """FastWARC's auto_decode leaves a chunked body as it is. Its inflater is quicker than Python's."""
+    body = record.reader.read()
+    if record.http_headers.get("Transfer-Encoding") == "chunked":
+        body = unchunk(body)
+    if record.http_headers.get("Content-Encoding") == "gzip":
+        body = BufferedReader(GZipStream(BytesIOStream(body))).read()
+    return body
 
 
 def read(file):
@@ -27,12 +49,12 @@ def check(file):
 
 def payload(file):
     for record in responses(file):
-        out.write(record.reader.read())
+        out.write(decoded(record))
 
 
 def json_lines(file):
     for record in responses(file):
-        body = record.reader.read()
+        body = decoded(record)
         line = {"headers": record.headers.asdict(), "http_headers": record.http_headers.asdict()}
         try:
             line["payload"] = body.decode()
@@ -48,7 +70,7 @@ def text(file):
 
     for record in responses(file):
         if record.http_content_type == "text/html":
-            body = record.reader.read()
+            body = decoded(record)
             tree = HTMLTree.parse_from_bytes(body, record.http_charset or detect_encoding(body, from_html_meta=True))
             out.write(extract_plain_text(tree).encode() + b"\n")
 
