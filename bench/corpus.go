@@ -35,7 +35,7 @@ func build(folder string) error {
 	case "pages":
 		crawlFolder(unpack(pages...), corpus)
 	case "docs":
-		crawlFolder(unpack("openjdk-17-doc", "git-doc", "python-django-doc"), corpus)
+		crawlFolder(unpack("openjdk-17-doc", "git-doc", "apache2-doc"), corpus)
 	case "mixed": // pages with many images
 		site := unpack("apache2-doc", "r-doc-html", "qtbase5-doc-html", "python-pandas-doc", "debian-handbook")
 		crawlFolder(site, corpus)
