@@ -150,16 +150,26 @@ func (c *Collection) isSide(ctx context.Context, rec *source.Record, method stri
 	if err != nil || m.Status == "" {
 		return false, nil //nolint:nilerr // it comes again when the document is read
 	}
-	// A crawler that deduplicates takes a 304 for a repeat of the empty payload.
-	ref, _ := referenceOf(rec.Record) // an unknown profile is reported when the document is made
-	isBare304 := m.Status == "304" && (!isRevisit(rec) || ref.digest.isOfNothing())
-	if isBare304 || isPartial(m) || redirectsToItself(rec, m, q.Key) {
+	if isBare304(rec, m) || isPartial(m) || redirectsToItself(rec, m, q.Key) {
 		return true, nil
 	}
 	if method == "" {
 		method, err = c.methodOf(ctx, rec, !rec.File.IsRemote()) // few records come here
 	}
 	return isSideMethod(method), err
+}
+
+// isBare304 reports whether rec is a 304 that leads to no earlier payload.
+func isBare304(rec *source.Record, m *httpmsg.Message) bool {
+	if m.Status != "304" {
+		return false
+	}
+	if !isRevisit(rec) {
+		return true
+	}
+	// A crawler that deduplicates takes a 304 for a repeat of the empty payload.
+	ref, _ := referenceOf(rec.Record) // an unknown profile is reported when the document is made
+	return ref.digest.isOfNothing()
 }
 
 func redirectsToItself(rec *source.Record, m *httpmsg.Message, key func(string) string) bool {

@@ -54,7 +54,9 @@ func (c *Collection) findOriginal(ctx context.Context, revisit *source.Record) (
 		return nil, nil, revisit.Problem(err)
 	}
 	isEmpty := s.digest.isOfNothing()
-	if m, err := revisit.HTTP(); isEmpty && (err == nil && m.Status != "" || !s.namesRecord()) {
+	m, err := revisit.HTTP()
+	hasOwnHeader := err == nil && m.Status != ""
+	if isEmpty && (hasOwnHeader || !s.namesRecord()) { // an original could add nothing but its header
 		return nil, nil, nil
 	}
 	if err := s.run(); err != nil {

@@ -46,7 +46,9 @@ func (d payloadDigest) contradicts(other payloadDigest) bool {
 
 func (d payloadDigest) hasher() digest.Hasher { return digest.Digest{Algorithm: d.algorithm}.Hasher() }
 
-func (d payloadDigest) isOfNothing() bool { return d.known && d == knownDigest(d.hasher().Digest()) }
+func (d payloadDigest) isOfNothing() bool {
+	return d.known && digest.Digest{Algorithm: d.algorithm, Sum: []byte(d.sum)}.IsOfNothing()
+}
 
 // A reference is what a revisit says of its original. All but the URI may be unknown.
 type reference struct {

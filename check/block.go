@@ -119,7 +119,7 @@ func (x *inspection) checkBlockDigest(want claim, got digest.Digest) {
 	switch {
 	case want.Equal(got):
 		x.verified++
-	case x.typ == warc.TypeRevisit && want.Equal(want.Hasher().Digest()):
+	case x.typ == warc.TypeRevisit && want.IsOfNothing():
 		x.add(revisitDigest, want.text, got.String(), "%s is that of no bytes, as wget writes it", want.field)
 	default:
 		x.addMismatch(blockDigest, want, got)

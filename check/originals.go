@@ -29,7 +29,7 @@ func payloadKeyOf(rec *source.Record) payloadKey {
 	if err != nil {
 		return noPayloadKey
 	}
-	if rec.Type() == warc.TypeRevisit && d.Equal(d.Hasher().Digest()) {
+	if rec.Type() == warc.TypeRevisit && d.IsOfNothing() {
 		return noPayloadKey // it may be that of a 304's own body
 	}
 	return payloadKey(maphash.Bytes(seed, d.Sum))

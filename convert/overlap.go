@@ -38,7 +38,7 @@ func payloadKeysOf(rec *source.Record) (keys payloadKeys, computedDigest string,
 	stated, err := digest.Parse(rec.Header.Get(warc.HeaderPayloadDigest))
 	isStated := err == nil
 	if isRevisit(rec) {
-		if isStated && !stated.Equal(stated.Hasher().Digest()) {
+		if isStated && !stated.IsOfNothing() {
 			keys.Digest = keyOf(string(stated.Sum))
 		}
 		return keys, "", nil

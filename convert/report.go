@@ -79,7 +79,7 @@ func lineOf(kind change, rec *source.Record) recordLine {
 	// The digest is there to find copies by. That of no bytes would find every redirect.
 	stated := rec.Header.Get(warc.HeaderPayloadDigest)
 	d, err := digest.Parse(stated)
-	isOfNothing := err == nil && d.Equal(d.Hasher().Digest())
+	isOfNothing := err == nil && d.IsOfNothing()
 	if rec.HasPayload() && !isOfNothing {
 		line.Digest = stated
 	}

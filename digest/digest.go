@@ -102,6 +102,12 @@ func (d Digest) Equal(other Digest) bool {
 	return len(d.Sum) > 0 && d.Algorithm == other.Algorithm && bytes.Equal(d.Sum, other.Sum)
 }
 
+// IsOfNothing reports whether d is the digest of no bytes, which crawlers write for an empty payload or by mistake.
+func (d Digest) IsOfNothing() bool {
+	_, known := algorithms[d.Algorithm]
+	return known && d.Equal(d.Hasher().Digest())
+}
+
 // A Hasher computes the digest of what is written to it.
 type Hasher struct {
 	hash.Hash

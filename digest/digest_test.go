@@ -48,3 +48,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestIsOfNothing(t *testing.T) {
+	for text, want := range map[string]bool{
+		"sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ": true,
+		"md5:d41d8cd98f00b204e9800998ecf8427e":  true,
+		"md5:9dd4e461268c8034f5c8564e155c67a6":  false,
+		"not a digest":                          false,
+	} {
+		d, _ := Parse(text) // the zero Digest, if it is none
+		if got := d.IsOfNothing(); got != want {
+			t.Errorf("IsOfNothing of %q = %v, want %v", text, got, want)
+		}
+	}
+}

@@ -93,7 +93,7 @@ func (c *cache) unpack(r *reading, offset int64) (unpackedMember, error) {
 	}
 	defer s.Close()
 	start := c.unpacked.Size()
-	member := unpackedMember{err: copyMember(&c.unpacked, s), end: s.Member().End}
+	member := unpackedMember{err: s.CopyMember(&c.unpacked), end: s.Member().End}
 	if member.err != nil && !stream.IsDamage(member.err) {
 		return unpackedMember{}, member.err // it may work another time
 	}
@@ -103,19 +103,6 @@ func (c *cache) unpack(r *reading, offset int64) (unpackedMember, error) {
 	}
 	c.members[key] = member
 	return member, member.err
-}
-
-func copyMember(w io.Writer, s *stream.Stream) error {
-	for {
-		b, err := s.Peek(1)
-		if len(b) == 0 {
-			return err
-		}
-		if _, err := w.Write(b); err != nil {
-			return err
-		}
-		s.Advance(len(b))
-	}
 }
 
 func (c *cache) close() {

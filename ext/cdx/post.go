@@ -215,3 +215,6 @@ func (f *flattener) add(name string, v jsonValue) {
 	f.arguments = append(f.arguments, next)
 	f.length += len(next)
 }
+
+// HasMethod reports whether a key is that of a request other than GET, with its method and body in it.
+func HasMethod(key string) bool { return strings.Contains(key, methodArgument) }

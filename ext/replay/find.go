@@ -64,7 +64,7 @@ func (a *Archive) find(ctx context.Context, q question) (*document, error) {
 	if len(entries) == 0 {
 		return a.findSimilar(ctx, q)
 	}
-	if !a.hasPostKeys() && !hasMethod(q.key) && len(entries) > 1 {
+	if !a.hasPostKeys() && !cdx.HasMethod(q.key) && len(entries) > 1 {
 		return a.chooseByRequest(ctx, q, entries)
 	}
 	return a.choose(ctx, q, entries)
@@ -80,7 +80,7 @@ func (a *Archive) findSimilar(ctx context.Context, q question) (*document, error
 	for _, e := range similar {
 		entries = append(entries, e.Capture())
 	}
-	if len(entries) > 0 || a.hasPostKeys() || !hasMethod(q.key) {
+	if len(entries) > 0 || a.hasPostKeys() || !cdx.HasMethod(q.key) {
 		return a.choose(ctx, q, entries)
 	}
 	entries, err = a.candidates(ctx, cdx.Key(withScheme(q.url)), q.moment)
@@ -169,7 +169,7 @@ func (a *Archive) chooseByRequest(ctx context.Context, q question, entries []cap
 		if err != nil {
 			return nil, err
 		}
-		if likenessOf(q.key, key) == sameQuestion || !hasMethod(q.key) && !hasMethod(key) {
+		if likenessOf(q.key, key) == sameQuestion || !cdx.HasMethod(q.key) && !cdx.HasMethod(key) {
 			return a.open(ctx, q, best)
 		}
 		entries = slices.DeleteFunc(entries, func(e capture.Entry) bool { return e.Place == best.Place })

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/go-filesystems/warc/internal/uri"
+
+	"github.com/go-filesystems/warc/ext/cdx"
 )
 
 // Scripts add the time or a random number to a URL to defeat caches, so a replayed page asks for URLs that were never
@@ -31,14 +33,11 @@ func likenessOf(wanted, captured string) likeness {
 		return unlike
 	case slices.Equal(stableArguments(wantedQuery), stableArguments(capturedQuery)):
 		return sameQuestion
-	case isStaticFile(wantedPath) && !hasMethod(wanted) && !hasMethod(captured):
+	case isStaticFile(wantedPath) && !cdx.HasMethod(wanted) && !cdx.HasMethod(captured):
 		return sameFile
 	}
 	return unlike
 }
-
-// hasMethod reports whether a key is that of a request other than GET.
-func hasMethod(key string) bool { return strings.Contains(key, "__wb_method=") }
 
 func isStaticFile(key string) bool {
 	_, file, _ := strings.Cut(key, ")")

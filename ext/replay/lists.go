@@ -82,7 +82,7 @@ func (a *Archive) listURLs(
 				return errEnough
 			}
 		}
-		if !hasMethod(e.Key) { // A link cannot ask for that.
+		if !cdx.HasMethod(e.Key) { // A link cannot ask for that.
 			row.add(e)
 		}
 		return nil

@@ -62,7 +62,7 @@ func leadsNowhere(q question, doc *document) bool {
 func hasOtherBase(q question, doc *document) bool {
 	isFolder := func(url string) bool { return strings.HasSuffix(cmp.Or(uri.Split(url).Path, "/"), "/") }
 	captured := doc.url
-	if captured == q.url || hasMethod(q.key) || doc.location != "" || !isHTML(doc.mediaType) {
+	if captured == q.url || cdx.HasMethod(q.key) || doc.location != "" || !isHTML(doc.mediaType) {
 		return false
 	}
 	return uri.Split(captured).IsHTTP() && isFolder(captured) != isFolder(withScheme(q.url))

@@ -84,7 +84,7 @@ func (t *timeline) rowOf(e cdx.Entry) captureRow {
 // with the digest of no bytes, which is what some crawlers give a 304.
 func hasContent(e cdx.Entry) bool {
 	d, err := digest.ParseAny(e.Digest)
-	if e.MediaType == cdx.RevisitType && err == nil && d.Equal(d.Hasher().Digest()) {
+	if e.MediaType == cdx.RevisitType && err == nil && d.IsOfNothing() {
 		return false
 	}
 	return !strings.HasPrefix(e.Status, "3") && e.Method != http.MethodHead

@@ -119,8 +119,7 @@ type observation struct {
 
 func (r *rule) survey(ctx context.Context, filter source.Filter) (*survey, error) {
 	s := &survey{files: map[*source.File][2]int{}, warcinfos: map[uint64]int32{}}
-	pass := r.newPass(new(firstPass))
-	pass.Filter = &filter
+	pass := r.newPass(filter, new(firstPass))
 	work := func(rec *source.Record) (observation, error) {
 		x := observe(rec)
 		var err error

@@ -30,7 +30,7 @@ func (r *rule) noteCandidate(e cdx.Entry) {
 	answered, ok := r.testURI(nil, e.URL, e.Key)
 	needsRecord := len(r.types)+len(r.ids)+len(r.digests)+len(r.patterns) > 0
 	needsHTTP := len(r.statuses)+len(r.mediaTypes) > 0
-	isRevisit := e.MediaType == revisitType
+	isRevisit := e.MediaType == cdx.RevisitType
 	hasPayload := e.Status != "" || isRevisit // which only a status shows
 	lacksHTTP := needsHTTP && (isRevisit || e.MediaType == "")
 	c.isSure = ok && hasPayload && !needsRecord && !lacksHTTP
@@ -64,7 +64,9 @@ func (r *rule) choose(ctx context.Context) error {
 	}
 	chosen := map[source.Place]fingerprint{}
 	ranges := map[*source.File][]source.Range{}
-	canSeek := byIndex && r.seeks || r.s.One && !r.s.Invert && !r.wholeCaptures && !first.hadProblems
+	// After a scan, the job must read everything again if it needs other records, or has problems to report.
+	needsOnlyChosen := r.s.One && !r.s.Invert && !r.wholeCaptures && !first.hadProblems
+	canSeek := needsOnlyChosen || byIndex && r.seeks
 	for _, request := range r.requests {
 		if request.kind != "URL" {
 			continue
@@ -131,7 +133,7 @@ func (r *rule) scanCandidates(ctx context.Context, first *firstPass) error {
 		r.addCandidate(answered, candidate{Entry: e, isSure: true, fingerprint: fingerprintOf(rec)})
 		return nil
 	}
-	return source.Run(ctx, r.newPass(first), work, emit)
+	return source.Run(ctx, r.newPass(r.filter(), first), work, emit)
 }
 
 // chooseFor returns the best capture that matches, or nil.

@@ -13,10 +13,9 @@ type firstPass struct {
 	failed      []*source.File
 }
 
-// newPass returns a pass over all that the job could take. Damage is left for the job to report, since
+// newPass returns a pass over all that a filter reads. Damage is left for the job to report, since
 // it will come again. A failure may not, and a choice made without that file is in doubt.
-func (r *rule) newPass(first *firstPass) source.Pass {
-	filter := r.filter()
+func (r *rule) newPass(filter source.Filter, first *firstPass) source.Pass {
 	pass := source.Pass{Source: r.src, Filter: &filter, Headers: true}
 	pass.OnProblem = func(e *source.Error) error {
 		first.hadProblems = true
@@ -49,8 +48,7 @@ func fingerprintOf(rec *source.Record) fingerprint {
 		if !rec.HasPayload() {
 			return 0
 		}
-		parts = [3]string{}
-		parts[0] = string(rec.RawHeader())
+		parts = [3]string{string(rec.RawHeader())}
 	}
 	return fingerprint(maphash.Comparable(seed, parts)) | 1
 }

@@ -3,7 +3,6 @@ package selection
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-filesystems/warc/ext/cdx"
 )
@@ -32,8 +31,7 @@ func (r *rule) surelyMatches(e cdx.Entry) ([]*request, bool) {
 	lacksType := len(r.types) > 0 && !slices.ContainsFunc(r.types, hasType)
 	lacksHTTP := len(r.statuses)+len(r.mediaTypes) > 0 &&
 		(e.Status == "" || e.MediaType == "" || e.MediaType == cdx.RevisitType)
-	isNonASCII := func(r rune) bool { return r >= utf8.RuneSelf }
-	mayBeRespelt := len(r.patterns) > 0 && (strings.Contains(e.URL, "%20") || strings.ContainsFunc(e.URL, isNonASCII))
+	mayBeRespelt := len(r.patterns) > 0 && (strings.Contains(e.URL, "%20") || !isASCII(e.URL))
 	if lacksType || lacksHTTP || mayBeRespelt {
 		return nil, false
 	}

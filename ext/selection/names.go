@@ -2,15 +2,13 @@ package selection
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-filesystems/warc"
 	"github.com/go-filesystems/warc/ext/cdx"
 	"github.com/go-filesystems/warc/internal/uri"
 	"github.com/go-filesystems/warc/source"
 )
-
-// postMark is in the keys that have a request's method and body.
-const postMark = "__wb_method="
 
 // withScheme completes what a user typed, such as localhost:8080/a.
 func withScheme(url string) string {
@@ -21,6 +19,10 @@ func withScheme(url string) string {
 		return "http://" + url
 	}
 	return url
+}
+
+func isASCII(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 func hostOf(target string) string { return cdx.ASCIIHost(uri.Host(target)) }

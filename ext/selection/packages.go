@@ -84,7 +84,7 @@ func (o *Outcome) useOwnIndexes(ctx context.Context) {
 		}
 		c.Indexes = append(c.Indexes, own...)
 	}
-	if !slices.ContainsFunc(o.src.Files, (*source.File).IsRemote) && !hasAll(ctx, c, o.Query().URLs) {
+	if !slices.ContainsFunc(o.src.Files, (*source.File).IsRemote) && !hasAll(ctx, c, o.query().URLs) {
 		c.Close()
 		return
 	}

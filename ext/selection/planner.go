@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-filesystems/warc/capture"
 	"github.com/go-filesystems/warc/ext/cdx"
@@ -16,9 +15,6 @@ import (
 // The planner turns the predicate into ranges of files. It takes every line of the
 // indexes whose record may match. The record itself is then put to the predicate,
 // and compared with its line, so an index can change the speed but not the answer.
-
-// revisitType is the media type that an index gives to a revisit.
-const revisitType = "warc/revisit"
 
 // locate sets the ranges that the selection is limited to, if any.
 func (r *rule) locate(ctx context.Context) error {
@@ -58,14 +54,16 @@ func (r *rule) readIndexes(ctx context.Context, asked []source.Range) (err error
 	}
 	r.lines = &located{byFile: map[*source.File][]line{}, postKeys: map[source.Place]string{}}
 	add := func(e cdx.Entry) error {
-		switch {
-		case !r.MayMatch(e) || len(asked) > 0 && !e.IsRange() && !e.Place().In(asked):
-		case r.offerLine(e):
-			r.lines.addFile(e.File)
-		default:
-			r.lines.add(e, r.hasPostKeys)
-			r.noteCandidate(e)
+		isAskedFor := len(asked) == 0 || e.IsRange() || e.Place().In(asked)
+		if !isAskedFor || !r.mayMatch(e) {
+			return nil
 		}
+		if r.offerLine(e) {
+			r.lines.addFile(e.File)
+			return nil
+		}
+		r.lines.add(e, r.hasPostKeys)
+		r.noteCandidate(e)
 		return nil
 	}
 	for _, query := range r.queries() {
@@ -95,8 +93,8 @@ func (r *rule) narrowRuns(asked []source.Range) {
 	}
 }
 
-// Query returns one that finds every line for which MayMatch holds.
-func (o *Outcome) Query() (q cdx.Query) {
+// query returns one that finds every line for which mayMatch holds.
+func (o *Outcome) query() (q cdx.Query) {
 	for _, r := range o.requests {
 		switch r.kind {
 		case "URL":
@@ -119,16 +117,16 @@ func (o *Outcome) Query() (q cdx.Query) {
 
 // queries adds the keys of attachments, for a job that takes them with their pages.
 func (r *rule) queries() []cdx.Query {
-	q := r.Query()
+	q := r.query()
 	if !r.wholeCaptures || len(q.URLs)+len(q.Prefixes)+len(q.Domains) == 0 {
 		return []cdx.Query{q}
 	}
 	return []cdx.Query{q, {From: "file:", To: "file;"}, {From: "urn:", To: "urn;"}}
 }
 
-// MayMatch reports whether the record of an index's line may pass the predicate, before that is inverted.
+// mayMatch reports whether the record of an index's line may pass the predicate, before that is inverted.
 // The line's digest proves nothing, since it may cover the chunk framing.
-func (o *Outcome) MayMatch(e cdx.Entry) bool {
+func (o *Outcome) mayMatch(e cdx.Entry) bool {
 	if e.IsRange() {
 		return true
 	}
@@ -148,8 +146,7 @@ func (p *predicate) mayBeAttachment(e cdx.Entry) bool {
 
 func (p *predicate) mayHaveURI(e cdx.Entry) bool {
 	// An index escapes spaces, and spells the same in UTF-8 what was in Latin-1.
-	isNonASCII := func(r rune) bool { return r >= utf8.RuneSelf }
-	if e.URL == "" || len(p.patterns) > 0 && strings.ContainsFunc(e.URL, isNonASCII) {
+	if e.URL == "" || len(p.patterns) > 0 && !isASCII(e.URL) {
 		return true
 	}
 	if _, ok := p.testURI(nil, e.URL, e.Key); ok || len(p.urls[e.Key]) > 0 {
@@ -160,7 +157,7 @@ func (p *predicate) mayHaveURI(e cdx.Entry) bool {
 }
 
 func (p *predicate) mayHaveHTTP(e cdx.Entry) bool {
-	if e.MediaType == revisitType || e.MediaType == "" {
+	if e.MediaType == cdx.RevisitType || e.MediaType == "" {
 		return true
 	}
 	if e.Status != "" && !matchesAny(p.statuses, e.Status) {

@@ -103,7 +103,7 @@ func (p *predicate) addURLs(urls []string, listed bool) {
 		r := p.newRequest("URL", url)
 		r.listed = listed
 		p.urls[key] = append(p.urls[key], r)
-		p.hasPostKeys = p.hasPostKeys || strings.Contains(key, postMark)
+		p.hasPostKeys = p.hasPostKeys || cdx.HasMethod(key)
 	}
 }
 
@@ -174,13 +174,9 @@ func (p *predicate) hasTests() bool {
 	return lists > 0 || p.from != nil || p.to != nil
 }
 
-// matches reports whether rec passes every test. It notes the requests that rec answers.
-func (p *predicate) matches(ctx context.Context, rec *source.Record) (bool, error) {
-	return p.matchesAs(ctx, rec, "")
-}
-
-// matchesAs is matches for a record that an index has under a key, if that is not "".
-func (p *predicate) matchesAs(ctx context.Context, rec *source.Record, key string) (bool, error) {
+// matches reports whether rec passes every test, and notes the requests that it answers.
+// The key is the one that an index has it under, or "".
+func (p *predicate) matches(ctx context.Context, rec *source.Record, key string) (bool, error) {
 	var room [8]*request
 	answered, ok := p.testIdentity(room[:0], rec)
 	if !ok || !p.inPeriod(rec.Date) {
@@ -267,7 +263,7 @@ func (p *predicate) testKey(answered []*request, target, indexKey string) ([]*re
 		if !utf8.ValidString(target) { // it is known by its bytes too, and not only as an index spells it
 			answered = append(answered, p.urls[cdx.Key(target)]...)
 		}
-		if strings.Contains(indexKey, postMark) {
+		if cdx.HasMethod(indexKey) {
 			answered = append(answered, p.urls[indexKey]...)
 		}
 		if len(answered) == before {

@@ -37,7 +37,7 @@ func (r *rule) takes(ctx context.Context, rec *source.Record) (bool, error) {
 		return false, err
 	}
 	if r.chosen == nil {
-		return r.matchesAs(ctx, rec, key)
+		return r.matches(ctx, rec, key)
 	}
 	want, isChosen := r.chosen[rec.Place()]
 	if isChosen && !want.fits(rec) {

@@ -156,12 +156,6 @@ func (o *Outcome) Narrow(ctx context.Context) error {
 // IsSelective reports whether anything but an index leaves records out.
 func (o *Outcome) IsSelective() bool { return o.hasTests() || len(o.s.Ranges) > 0 || o.s.Invert }
 
-// Keeps puts a record to the predicate alone: an index, Ranges, At, One and Captures play no part.
-func (o *Outcome) Keeps(ctx context.Context, rec *source.Record) (bool, error) {
-	matches, err := o.matches(ctx, rec)
-	return matches != o.s.Invert, err
-}
-
 // Collection returns the source with its indexes and originals, for making documents.
 func (o *Outcome) Collection() *capture.Collection { return o.collection }
 

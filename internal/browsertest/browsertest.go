@@ -122,23 +122,6 @@ func (b *Browser) Open(url string) {
 	b.must(b.tab, "Page.navigate", object{"url": url}, nil)
 }
 
-// Emulate gives the tab a size in pixels, and a colour scheme: "light" or "dark".
-func (b *Browser) Emulate(width, height int, scheme string) {
-	b.t.Helper()
-	size := object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}
-	b.must(b.tab, "Emulation.setDeviceMetricsOverride", size, nil)
-	features := []object{{"name": "prefers-color-scheme", "value": scheme}}
-	b.must(b.tab, "Emulation.setEmulatedMedia", object{"features": features}, nil)
-}
-
-// Screenshot returns what the tab shows, as a PNG.
-func (b *Browser) Screenshot() []byte {
-	b.t.Helper()
-	var image struct{ Data []byte }
-	b.must(b.tab, "Page.captureScreenshot", object{}, &image)
-	return image.Data
-}
-
 // A Frame runs a script in a document, as if the reader had just clicked there. It waits for a promise, and returns
 // the value as fmt prints it.
 type Frame func(script string) (string, error)

@@ -60,7 +60,7 @@ func blockDigest(rec *warc.Record) (digest.Digest, bool) {
 	if err != nil {
 		return d, false
 	}
-	if rec.Type() == warc.TypeRevisit && d.Equal(d.Hasher().Digest()) {
+	if rec.Type() == warc.TypeRevisit && d.IsOfNothing() {
 		return d, false // wget gives every revisit the digest of no bytes
 	}
 	return d, true

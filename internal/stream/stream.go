@@ -267,10 +267,16 @@ func (s *Stream) Skip(n int64) error {
 }
 
 // SkipMember consumes the rest of the member.
-func (s *Stream) SkipMember() error {
+func (s *Stream) SkipMember() error { return s.CopyMember(io.Discard) }
+
+// CopyMember writes the rest of the member to w.
+func (s *Stream) CopyMember(w io.Writer) error {
 	for {
 		b, err := s.Peek(1)
 		if len(b) == 0 {
+			return err
+		}
+		if _, err := w.Write(b); err != nil {
 			return err
 		}
 		s.Advance(len(b))
